@@ -1,0 +1,1 @@
+//! Benchmarks of halfway's crates.

@@ -1,0 +1,1 @@
+//! Facts about a program: ranges, exactness and symmetry.

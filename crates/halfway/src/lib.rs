@@ -1,0 +1,1 @@
+//! Finds, explains and bounds hard-to-round floating-point cases.

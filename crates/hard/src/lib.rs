@@ -1,0 +1,1 @@
+//! Complete search for the hard-to-round inputs of a function.

@@ -1,0 +1,1 @@
+//! C, CUDA and FPCore source, and specs, to a device-neutral graph.

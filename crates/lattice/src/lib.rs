@@ -1,0 +1,1 @@
+//! Modular solvers, Lefevre's test, LLL and SLZ.

@@ -1,0 +1,1 @@
+//! Models of ATI and AMD GPUs and their compiler.

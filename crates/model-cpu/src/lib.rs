@@ -1,0 +1,1 @@
+//! Models of IEEE 754 and of CPUs.

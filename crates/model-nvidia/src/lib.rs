@@ -1,0 +1,1 @@
+//! Models of NVIDIA GPUs and their compiler.

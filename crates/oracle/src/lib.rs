@@ -1,0 +1,1 @@
+//! The spec, correctly rounded, and its fast form.

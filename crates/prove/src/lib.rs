@@ -1,0 +1,1 @@
+//! Error analysis and its closure by search.

@@ -1,0 +1,1 @@
+//! Domains, chunks and checkpoints; the sweep and its reductions.

@@ -1,0 +1,1 @@
+//! Minimising, importing and exporting test vectors, and the report.
