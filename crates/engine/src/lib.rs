@@ -1,0 +1,5 @@
+//! Runs programs on batches: SIMD, the GPU and real devices.
+
+pub mod real;
+
+pub use real::{RealDevice, RealError};

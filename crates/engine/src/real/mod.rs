@@ -1,0 +1,32 @@
+//! Real devices: code that we run, and do not model.
+
+use std::fmt;
+
+use halfway_float::Signature;
+
+/// Why a real device gave no results.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct RealError {
+    /// The cause and a remedy.
+    pub message: String,
+    /// The input at fault, where it is known.
+    pub input: Option<Vec<u128>>,
+}
+
+impl RealError {
+    /// An error that no one input is to blame for.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), input: None }
+    }
+}
+
+/// A function that really runs: on this processor, on the GPU, or in another process.
+pub trait RealDevice: fmt::Debug + Send + Sync {
+    /// Its arguments and result.
+    fn signature(&self) -> &Signature;
+
+    /// Replaces `results` by one bit pattern for each row of `inputs`, which holds one column of bit
+    /// patterns for each argument. Several threads may call this at once.
+    fn run(&self, inputs: &[&[u128]], results: &mut Vec<u128>) -> Result<(), RealError>;
+}

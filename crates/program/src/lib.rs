@@ -1,0 +1,22 @@
+//! The three forms that code takes, and the trait that joins them.
+//!
+//! - A [`graph::Graph`] is a kernel as written, with no device in mind.
+//! - A [`Device`] lowers it to a [`Program`]: typed operations from a closed set, every rounding
+//!   explicit. [`Program::evaluate`] is the definition that every faster engine is tested against.
+//! - A [`formula::Formula`] is what the kernel is meant to compute, over the reals.
+
+mod builder;
+mod device;
+mod evaluate;
+pub mod formula;
+mod function;
+pub mod graph;
+mod op;
+mod program;
+
+pub use builder::Builder;
+pub use device::{Device, Evidence, LowerError};
+pub use evaluate::{Step, Trace, UndefinedInput};
+pub use function::Function;
+pub use op::{Contract, ErrorBound, IntOp, Op, Predicate};
+pub use program::{Guard, Id, Node, Origin, Program, Span, Undefined};
