@@ -5,3 +5,5 @@ mod lll;
 
 pub use closest::Lattice;
 pub use lll::{NotABasis, lll};
+
+pub mod modular;
