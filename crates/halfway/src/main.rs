@@ -1,0 +1,92 @@
+//! The `halfway` command.
+//!
+//! Each command is a file in [`commands`]. They share [`options`] and write through [`output`], so that
+//! text, JSON, errors and a closed pipe look the same everywhere.
+
+// `println!` panics on a closed pipe; `output` does not.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+#![allow(dead_code)]
+
+mod commands;
+mod error;
+mod options;
+mod output;
+mod progress;
+
+use std::ffi::OsString;
+use std::panic;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::commands::Command;
+use crate::error::Status;
+
+const OVERVIEW: &str = "\
+Example:
+  halfway sweep reference.cu --range a=0xF8A6 -o found.hwc
+  halfway explain reference.cu 0xF8A6 0x3B09 0xB944
+  halfway export found.hwc --as testfloat
+
+Exit status:
+  0  finished
+  1  a claim failed
+  2  bad usage, bad input or a fault
+  3  interrupted or undecided";
+
+/// Finds, explains and bounds the inputs on which floating-point code gives the wrong bits
+#[derive(Debug, Parser)]
+#[command(name = "halfway", version, after_help = OVERVIEW)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    panic::set_hook(Box::new(|fault| {
+        let place = fault.location().map(|place| format!(" at {place}")).unwrap_or_default();
+        let payload = fault.payload();
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        output::diagnostic(format_args!(
+            "error: internal fault{place}: {text}\nThis is a bug in halfway; please report it with the command \
+             and its files."
+        ));
+    }));
+    panic::catch_unwind(run).unwrap_or(Status::Error).into()
+}
+
+fn run() -> Status {
+    let cli = Cli::parse_from(shield_negative_numbers(std::env::args_os().collect()));
+    match cli.command.run() {
+        Ok(status) => status,
+        Err(_) if output::pipe_is_closed() => Status::Finished,
+        Err(error) => {
+            output::diagnostic(&error);
+            error.status()
+        }
+    }
+}
+
+/// Keeps clap from reading `-inf`, `-1e-5` or `-0x1p3` as options, in the commands that take values. Each
+/// gets a space in front, which the reader of values ignores.
+fn shield_negative_numbers(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    let cli = Cli::command();
+    let command = arguments.get(1).and_then(|name| cli.find_subcommand(name));
+    if command.is_some_and(|command| command.get_positionals().any(|argument| argument.get_id() == "values"))
+    {
+        for argument in &mut arguments {
+            if let Some(text) = argument.to_str().filter(|text| is_negative_number(text)) {
+                *argument = format!(" {text}").into();
+            }
+        }
+    }
+    arguments
+}
+
+fn is_negative_number(text: &str) -> bool {
+    text.strip_prefix('-').is_some_and(|body| {
+        body.starts_with(|first: char| first.is_ascii_digit() || first == '.')
+            || ["inf", "infinity", "nan"].iter().any(|word| body.eq_ignore_ascii_case(word))
+    })
+}

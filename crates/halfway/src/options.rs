@@ -1,0 +1,148 @@
+//! The options that commands share. A command flattens the groups that it takes.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueHint};
+use halfway_float::Rounding;
+
+/// The most threads that a search may be given: beyond any one machine, and short of what a system refuses.
+const MAX_THREADS: usize = 4096;
+
+/// The code under test, and the device that runs it.
+#[derive(Clone, Debug, Args)]
+pub struct SubjectOptions {
+    /// A built-in name (see `halfway kernels`), FILE.c, FILE.cu, FILE.c:FUNCTION or FILE.fpcore
+    #[arg(value_hint = ValueHint::FilePath)]
+    pub kernel: String,
+
+    /// The device that runs the kernel (see `halfway devices`)
+    #[arg(long, value_name = "DEVICE", default_value = "ieee")]
+    pub on: String,
+
+    /// Flags for the C compiler of the `host` device
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    pub cflags: Option<String>,
+
+    /// Take a function that the device's model lacks, such as powf, as correctly rounded
+    #[arg(long, value_name = "FUNCTION", value_delimiter = ',')]
+    pub assume_correct: Vec<String>,
+}
+
+/// What the kernel is compared with.
+#[derive(Clone, Debug, Default, Args)]
+pub struct ReferenceOptions {
+    /// The reference: the correctly rounded spec, or a device [default: exact]
+    #[arg(long, value_name = "exact|DEVICE")]
+    pub against: Option<String>,
+
+    /// Make a second kernel the reference, run on the --against device (ieee by default)
+    #[arg(long, value_name = "KERNEL", value_hint = ValueHint::FilePath)]
+    pub against_kernel: Option<String>,
+
+    /// What the kernel should compute, over the reals [default: its `// spec:` comment, or its own formula]
+    #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
+    pub spec: Option<String>,
+
+    /// How the spec is rounded to the result type [default: rn]
+    #[arg(long, value_name = "MODE", value_parser = rounding())]
+    pub round: Option<Rounding>,
+
+    /// Tell NaNs apart by their bits
+    #[arg(long)]
+    pub nan_bits: bool,
+}
+
+/// A kernel, its device and its reference.
+#[derive(Clone, Debug, Args)]
+pub struct KernelOptions {
+    #[command(flatten)]
+    pub subject: SubjectOptions,
+
+    #[command(flatten)]
+    pub reference: ReferenceOptions,
+}
+
+/// The domain.
+#[derive(Clone, Debug, Default, Args)]
+pub struct RangeOptions {
+    /// Limit an argument: a=1..2, a=1..=2, a=0x3C00..=0x3C0F or a=0xF8A6. Repeat it for more
+    #[arg(long = "range", value_name = "NAME=RANGE", allow_hyphen_values = true)]
+    pub ranges: Vec<String>,
+}
+
+/// How a search runs, and where its findings go.
+#[derive(Clone, Debug, Args)]
+#[command(next_help_heading = "Search options")]
+pub struct SearchOptions {
+    /// Write the cases to this corpus, which is also the checkpoint
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+
+    /// Overwrite an existing corpus
+    #[arg(long, conflicts_with = "resume")]
+    pub force: bool,
+
+    /// Go on with the interrupted search in the corpus
+    #[arg(long, requires = "output")]
+    pub resume: bool,
+
+    /// Store the first N cases in bit-pattern order, and the worst; counts stay exact
+    #[arg(long, value_name = "N|all", default_value = "1000000", value_parser = keep)]
+    pub keep: Keep,
+
+    /// Do only part I of N, counted from 0; `halfway corpus merge` joins the parts
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    pub shard: Option<(u32, u32)>,
+
+    /// The number of threads [default: one for each processor]
+    #[arg(long, value_name = "N", value_parser = threads)]
+    pub threads: Option<usize>,
+
+    /// Exit with status 1 if anything is found
+    #[arg(long)]
+    pub deny: bool,
+
+    /// Print the result as one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+/// How many cases to store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Keep {
+    /// The first so many.
+    First(u64),
+    /// Every one.
+    All,
+}
+
+/// The number of threads to use, given `--threads`.
+pub fn thread_count(chosen: Option<usize>) -> usize {
+    chosen.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get))
+}
+
+/// Reads `--round`.
+pub fn rounding() -> impl TypedValueParser<Value = Rounding> {
+    PossibleValuesParser::new(Rounding::IEEE.map(Rounding::name))
+        .map(|name| Rounding::from_name(&name).expect("one of the names offered"))
+}
+
+/// Reads `--threads`.
+pub fn threads(text: &str) -> Result<usize, String> {
+    let count = text.parse().ok().filter(|count| (1..=MAX_THREADS).contains(count));
+    count.ok_or_else(|| format!("write a number from 1 to {MAX_THREADS}"))
+}
+
+fn keep(text: &str) -> Result<Keep, &'static str> {
+    match text {
+        "all" => Ok(Keep::All),
+        _ => text.parse().map(Keep::First).map_err(|_| "write a whole number, or `all`"),
+    }
+}
+
+fn shard(text: &str) -> Result<(u32, u32), &'static str> {
+    let parts = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+    parts.filter(|(index, count)| index < count).ok_or("write I/N with I from 0 to N - 1, such as 0/4")
+}

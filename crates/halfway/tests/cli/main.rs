@@ -1,0 +1,6 @@
+//! Tests that run the binary as a user would. [`support`] starts it.
+
+#![allow(dead_code)]
+
+mod frame;
+mod support;
