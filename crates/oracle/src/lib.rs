@@ -1,1 +1,13 @@
 //! The spec, correctly rounded, and its fast form.
+//!
+//! An [`Oracle`] answers in two ways. [`Oracle::round`] works on one input, with rational numbers while
+//! they stay exact and MPFR intervals of growing precision beyond. [`Oracle::fast`] writes the same
+//! answer as program nodes that the vector engines run, and marks the few lanes that it cannot decide.
+
+mod exact;
+mod fast;
+mod oracle;
+mod single;
+
+pub use fast::{Fast, expand_functions};
+pub use oracle::{Enclosure, Oracle, Undecided};

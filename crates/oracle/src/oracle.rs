@@ -1,0 +1,166 @@
+//! The oracle's answers for one input: the precision grows until the enclosure settles the question.
+
+use std::sync::Arc;
+
+use halfway_float::{Env, Format, Rounding, Signature, Type};
+use halfway_program::Step;
+use halfway_program::formula::Formula;
+use rug::Rational;
+
+use crate::exact::{self, Evaluation};
+use crate::single::Single;
+
+/// The precision of the first attempt: enough for all but about one binary64 result in 2^70.
+const FIRST_PRECISION: u32 = 128;
+
+/// The oracle could not settle an input at its precision cap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the spec could not be settled at {precision} bits; write it in a form that cancels less")]
+pub struct Undecided {
+    /// The last precision tried.
+    pub precision: u32,
+}
+
+/// What is known of a value before it is rounded.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Enclosure {
+    /// It is not a number.
+    Nan,
+    /// It is an infinity.
+    Infinite {
+        /// The sign.
+        negative: bool,
+    },
+    /// It is a zero.
+    Zero {
+        /// The sign.
+        negative: bool,
+    },
+    /// It is this nonzero number.
+    Exact(Rational),
+    /// It is finite, and strictly between these two unless they are equal. An end is a zero or an
+    /// infinity if the value is beyond MPFR's range.
+    Between(rug::Float, rug::Float),
+}
+
+/// A spec, the type to which it is rounded, and the mode.
+///
+/// An fp8 result saturates, as casts to fp8 do. An integer result saturates too, and is 0 for a NaN.
+#[derive(Clone, Debug)]
+pub struct Oracle {
+    formula: Arc<Formula>,
+    signature: Signature,
+    rounding: Rounding,
+    single: Option<Single>,
+}
+
+impl Oracle {
+    /// The oracle for `formula`, whose arguments are those of `signature`.
+    pub fn new(formula: Formula, signature: Signature, rounding: Rounding) -> Self {
+        let single = Single::of(&formula, &signature);
+        Self { formula: Arc::new(formula), signature, rounding, single }
+    }
+
+    /// The spec.
+    pub fn formula(&self) -> &Formula {
+        &self.formula
+    }
+
+    /// The arguments and the result type.
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    /// The mode in which the spec is rounded.
+    pub fn rounding(&self) -> Rounding {
+        self.rounding
+    }
+
+    /// The rules of the one rounding.
+    pub fn env(&self) -> Env {
+        let saturate = matches!(self.signature.result, Type::Float(Format::E4M3 | Format::E5M2));
+        Env { saturate, ..self.rounding.into() }
+    }
+
+    pub(crate) fn single(&self) -> Option<&Single> {
+        self.single.as_ref()
+    }
+
+    /// The correctly rounded result, and the exceptions that it raises.
+    pub fn round(&self, inputs: &[u128]) -> Result<Step, Undecided> {
+        self.round_with(inputs, true)
+    }
+
+    /// The correctly rounded result alone. Unlike [`Oracle::round`], this need not know whether the
+    /// result is exact, so it settles `sin(x)^2 + cos(x)^2` to nearest.
+    pub fn value(&self, inputs: &[u128]) -> Result<u128, Undecided> {
+        self.round_with(inputs, false).map(|step| step.bits)
+    }
+
+    fn round_with(&self, inputs: &[u128], with_flags: bool) -> Result<Step, Undecided> {
+        if let Some(single) = &self.single {
+            return Ok(single.apply(&self.signature, inputs, self.env()));
+        }
+        self.settle(inputs, |evaluation| {
+            let (value, raised) = evaluation.root();
+            let step = exact::round(value, self.signature.result, self.env(), with_flags)?;
+            Some(Step { flags: step.flags | raised, ..step })
+        })
+    }
+
+    /// The error of the result `got` in ulps of the exact value, as the nearest finite `f64`.
+    ///
+    /// If either is not finite, the error is 0 when they are the same infinity or both NaN, and else
+    /// infinite.
+    pub fn ulp_error(&self, inputs: &[u128], got: u128) -> Result<f64, Undecided> {
+        self.settle(inputs, |evaluation| {
+            exact::ulp_error(evaluation.root().0, self.signature.result, got, evaluation.precision())
+        })
+    }
+
+    /// The spec's value, computed with `precision` bits at each step, or with more where fewer leave a
+    /// sign or a branch open. Cancellation can leave fewer correct bits in the result.
+    pub fn enclose(&self, inputs: &[u128], precision: u32) -> Result<Enclosure, Undecided> {
+        self.settle_from(precision.max(2), inputs, |evaluation| evaluation.root().0.enclosure())
+    }
+
+    /// The value of each term of the formula with `precision` bits, where that is enough.
+    pub fn enclose_terms(&self, inputs: &[u128], precision: u32) -> Vec<Option<Enclosure>> {
+        let evaluation = self.evaluate(inputs, precision.max(2));
+        evaluation.values().iter().map(exact::Value::enclosure).collect()
+    }
+
+    /// The precision at which the oracle gives up.
+    ///
+    /// A value that hugs a boundary as `x^k` does, for an argument as small as `2^-e`, needs about `k e`
+    /// bits. The cap allows `k = 8` for the smallest and the largest number of any type in the signature.
+    pub fn precision_cap(&self) -> u32 {
+        let types = self.signature.parameters.iter().map(|p| p.ty).chain([self.signature.result]);
+        let reach = types.filter_map(Type::format).map(|format| format.min_ulp_exponent().unsigned_abs());
+        (8 * reach.max().unwrap_or(0)).next_power_of_two().clamp(1 << 12, 1 << 17)
+    }
+
+    fn evaluate(&self, inputs: &[u128], precision: u32) -> Evaluation<'_> {
+        assert_eq!(inputs.len(), self.signature.arity(), "wrong number of inputs");
+        Evaluation::new(&self.formula, &self.signature, inputs, self.rounding, precision)
+    }
+
+    fn settle<T>(&self, inputs: &[u128], answer: impl Fn(&Evaluation) -> Option<T>) -> Result<T, Undecided> {
+        self.settle_from(FIRST_PRECISION, inputs, answer)
+    }
+
+    fn settle_from<T>(
+        &self,
+        mut precision: u32,
+        inputs: &[u128],
+        answer: impl Fn(&Evaluation) -> Option<T>,
+    ) -> Result<T, Undecided> {
+        loop {
+            match answer(&self.evaluate(inputs, precision)) {
+                Some(answer) => return Ok(answer),
+                None if precision >= self.precision_cap() => return Err(Undecided { precision }),
+                None => precision *= 2,
+            }
+        }
+    }
+}
