@@ -1,1 +1,3 @@
 //! Finds, explains and bounds hard-to-round floating-point cases.
+
+pub mod registry;

@@ -11,6 +11,7 @@ mod evaluate;
 pub mod formula;
 mod function;
 pub mod graph;
+pub mod lower;
 mod op;
 mod program;
 

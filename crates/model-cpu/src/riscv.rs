@@ -1,0 +1,75 @@
+//! RV64GC. Every NaN result is the canonical one. Its `long double` is binary128, in software.
+
+use halfway_float::{Env, Format, IntType, Operation, Rounding};
+use halfway_program::graph::Builtin;
+use halfway_program::lower::{Call, Contraction, IntegerDivision, Lowering, Model, Rules, WideShift};
+use halfway_program::{Evidence, Id, LowerError, Op};
+
+use crate::{NO_FMAD, at_least_float, gcc_contraction};
+
+pub(crate) const MODEL: Model = Model {
+    name: "riscv64",
+    summary: "64-bit RISC-V: contracts, and returns only the canonical NaN",
+    options: &[&[NO_FMAD]],
+    rules: |_, options| Box::new(RiscV { contracts: !options.contains(&NO_FMAD.name) }),
+};
+
+#[derive(Debug)]
+struct RiscV {
+    contracts: bool,
+}
+
+impl Rules for RiscV {
+    fn evidence(&self) -> Evidence {
+        Evidence::Emulated
+    }
+
+    fn env(&self, _: Operation, _: Format, _: Format) -> Env {
+        Env::default()
+    }
+
+    fn long_double(&self) -> Format {
+        Format::F128
+    }
+
+    fn operator_format(&self, format: Format) -> Format {
+        at_least_float(format)
+    }
+
+    fn literal_format(&self, format: Format) -> Format {
+        at_least_float(format)
+    }
+
+    fn contraction(&self, format: Format) -> Contraction {
+        gcc_contraction(self.contracts, format)
+    }
+
+    fn wide_shift(&self) -> WideShift {
+        WideShift::Wraps
+    }
+
+    fn integer_division(&self) -> IntegerDivision {
+        IntegerDivision::AllOnes
+    }
+
+    /// `fcvt` saturates at 32 or 64 bits, and a NaN gives the greatest integer.
+    fn to_int(&self, lowering: &mut Lowering, value: Id, int: IntType) -> Id {
+        if lowering.builder.format(value) == Format::F128 {
+            return lowering.standard_to_int(value, int);
+        }
+        let register = IntType { bits: int.bits.max(32), ..int };
+        let builder = &mut lowering.builder;
+        let converted = builder.push(Op::ToInt(Rounding::TowardZero), &[value], register.into());
+        let (is_nan, greatest) = (builder.is_nan(value), builder.integer(register, register.max_value()));
+        let result = builder.select(is_nan, greatest, converted);
+        lowering.resize(result, int)
+    }
+
+    fn call(&self, lowering: &mut Lowering, call: &Call) -> Result<Id, LowerError> {
+        let result = lowering.standard_call(call);
+        Ok(match call.builtin {
+            Builtin::Min | Builtin::Max => crate::signalling_wins(lowering, call, result),
+            _ => result,
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! x86-64 with SSE2. Its `long double` runs on the x87.
+
+use halfway_float::{DefaultNan, Env, Flush, Format, IntType, NanRule, Operation, Propagation, Rounding};
+use halfway_program::lower::{Contraction, Lowering, Model, Rules, Switch, WideShift};
+use halfway_program::{Evidence, Id, IntOp, Op, Predicate};
+
+use crate::{at_least_float, gcc_contraction, in_hardware, x87};
+
+pub(crate) const MODEL: Model = Model {
+    name: "x86-64",
+    summary: "SSE2",
+    options: &[
+        &[Switch { name: "fma", summary: "products are contracted into sums (-mfma)" }],
+        &[Switch { name: "ftz", summary: "tiny results become zero (MXCSR bit 15)" }],
+        &[Switch { name: "daz", summary: "subnormal operands are read as zero (MXCSR bit 6)" }],
+    ],
+    rules: |_, options| {
+        let [fma, ftz, daz] = ["fma", "ftz", "daz"].map(|name| options.contains(&name));
+        Box::new(Sse { fma, ftz, daz })
+    },
+};
+
+const NAN: NanRule = NanRule::propagating(DefaultNan::NegativeQuiet, Propagation::First([0, 1, 2]));
+
+#[derive(Debug)]
+struct Sse {
+    fma: bool,
+    ftz: bool,
+    daz: bool,
+}
+
+impl Rules for Sse {
+    fn evidence(&self) -> Evidence {
+        Evidence::Measured
+    }
+
+    fn env(&self, _: Operation, from: Format, to: Format) -> Env {
+        if from == Format::F80 || to == Format::F80 {
+            return x87::env();
+        }
+        let sse = in_hardware(from) && in_hardware(to);
+        let flush_result = if self.ftz && sse { Flush::Tiny } else { Flush::Never };
+        Env { nan: NAN, flush_operands: self.daz && sse, flush_result, ..Env::default() }
+    }
+
+    fn operator_format(&self, format: Format) -> Format {
+        at_least_float(format)
+    }
+
+    fn literal_format(&self, format: Format) -> Format {
+        at_least_float(format)
+    }
+
+    fn contraction(&self, format: Format) -> Contraction {
+        gcc_contraction(self.fma, format)
+    }
+
+    fn wide_shift(&self) -> WideShift {
+        WideShift::Wraps
+    }
+
+    fn to_int(&self, lowering: &mut Lowering, value: Id, int: IntType) -> Id {
+        let narrowest = if lowering.builder.format(value) == Format::F80 { 16 } else { 32 };
+        to_int(lowering, value, int, narrowest)
+    }
+}
+
+/// A cast to `int` through the narrowest signed conversion that holds it, of `narrowest` bits or more.
+pub(crate) fn to_int(lowering: &mut Lowering, value: Id, int: IntType, narrowest: u32) -> Id {
+    if int == IntType::U64 {
+        return to_unsigned_long(lowering, value);
+    }
+    let bits = (u32::from(int.bits) + u32::from(!int.signed)).next_power_of_two().max(narrowest);
+    let converted = truncate(lowering, value, IntType::signed(bits));
+    lowering.resize(converted, int)
+}
+
+/// `cvttss2si` or `fistp`: a NaN, or a value that does not fit, gives the least integer.
+fn truncate(lowering: &mut Lowering, value: Id, int: IntType) -> Id {
+    let fits = lowering.fits(value, int);
+    let converted = lowering.builder.push(Op::ToInt(Rounding::TowardZero), &[value], int.into());
+    let indefinite = lowering.builder.integer(int, int.min_value());
+    lowering.builder.select(fits, converted, indefinite)
+}
+
+/// No instruction converts to `unsigned long`: from 2^63 on, GCC subtracts that and flips the top bit.
+fn to_unsigned_long(lowering: &mut Lowering, value: Id) -> Id {
+    let format = at_least_float(lowering.builder.format(value));
+    let half_range = lowering.number(-(i64::MIN as f64), Format::F32);
+    let large = lowering.builder.compare(Predicate::GreaterEqual, value, half_range);
+    let reduced = lowering.standard_operator(Operation::Sub, &[value, half_range], format);
+    let (low, high) = (truncate(lowering, value, IntType::I64), truncate(lowering, reduced, IntType::I64));
+    let high = lowering.builder.int_with(IntOp::Xor, high, i64::MIN.into());
+    let result = lowering.builder.select(large, high, low);
+    lowering.resize(result, IntType::U64)
+}

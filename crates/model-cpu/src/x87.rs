@@ -1,0 +1,82 @@
+//! The x87 under C's rules for excess precision (`-mfpmath=387 -fexcess-precision=standard`).
+//!
+//! Operators and literals have the registers' format. Precision control narrows the significand of
+//! `+ - * /` and the square root, but never the exponent.
+
+use halfway_float::{DefaultNan, Env, Format, IntType, NanRule, Operation, Propagation};
+use halfway_program::graph::Builtin;
+use halfway_program::lower::{Call, Lowering, Model, Rules, Switch, WideShift};
+use halfway_program::{Evidence, Function, Id, LowerError};
+
+use crate::x86;
+
+pub(crate) const MODEL: Model = Model {
+    name: "x87",
+    summary: "80-bit evaluation, rounded at assignment, cast and return",
+    options: &[&[
+        Switch { name: "pc53", summary: "precision control at 53 bits; the exponent stays wide" },
+        Switch { name: "pc24", summary: "precision control at 24 bits; the exponent stays wide" },
+    ]],
+    rules: |_, options| {
+        let exponent_bits = Format::F80.exponent_bits();
+        let register = match options {
+            ["pc53"] => Format::ieee(exponent_bits, 53),
+            ["pc24"] => Format::ieee(exponent_bits, 24),
+            _ => Format::F80,
+        };
+        Box::new(X87 { register })
+    },
+};
+
+pub(crate) fn env() -> Env {
+    Env {
+        nan: NanRule::propagating(DefaultNan::NegativeQuiet, Propagation::LargerFraction),
+        ..Env::default()
+    }
+}
+
+#[derive(Debug)]
+struct X87 {
+    /// The format to which an arithmetic instruction rounds.
+    register: Format,
+}
+
+/// Whether the registers evaluate a type of this format. fp8 and toy formats round as on `ieee`.
+fn in_registers(format: Format) -> bool {
+    matches!(format, Format::F16 | Format::BF16 | Format::F32 | Format::F64 | Format::F80)
+}
+
+impl Rules for X87 {
+    fn evidence(&self) -> Evidence {
+        Evidence::Measured
+    }
+
+    fn env(&self, _: Operation, _: Format, _: Format) -> Env {
+        env()
+    }
+
+    fn operator_format(&self, format: Format) -> Format {
+        if in_registers(format) { self.register } else { format }
+    }
+
+    fn literal_format(&self, format: Format) -> Format {
+        if in_registers(format) { Format::F80 } else { format }
+    }
+
+    fn wide_shift(&self) -> WideShift {
+        WideShift::Wraps
+    }
+
+    fn to_int(&self, lowering: &mut Lowering, value: Id, int: IntType) -> Id {
+        x86::to_int(lowering, value, int, 16)
+    }
+
+    fn call(&self, lowering: &mut Lowering, call: &Call) -> Result<Id, LowerError> {
+        if call.builtin != Builtin::Math(Function::Sqrt) {
+            return Ok(lowering.standard_call(call));
+        }
+        lowering.remark("fsqrt rounds to the register, and the return rounds again");
+        let root = lowering.arith(Operation::Sqrt, call.operands, self.operator_format(call.format()));
+        Ok(lowering.convert(root, call.format()))
+    }
+}
