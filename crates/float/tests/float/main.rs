@@ -1,0 +1,5 @@
+//! The float crate against MPFR, this processor and the `half` crate.
+
+mod arithmetic;
+mod reference;
+mod values;
