@@ -69,7 +69,7 @@ pub fn apply(operation: Operation, operands: &[Float], format: Format, env: Env)
     let read = |x: &Float| {
         let value = decode(*x);
         let subnormal = value.clone().abs() < power(x.format().min_exponent());
-        if env.flush_operands && subnormal { value * 0u32 } else { value }
+        if env.flush_operands && subnormal { Big::new(WORKING).copysign(&value) } else { value }
     };
     let operands: Vec<_> = operands.iter().map(read).collect();
     let exact = unrounded(operation, &operands, env.rounding);
@@ -99,7 +99,7 @@ pub fn apply(operation: Operation, operands: &[Float], format: Format, env: Env)
     let tiny = below_normal(if env.tininess == Tininess::BeforeRounding { &exact } else { &unbounded });
     let subnormal = below_normal(&rounded) && !rounded.is_zero();
     if env.flush_result == Flush::Tiny && tiny || env.flush_result == Flush::Subnormal && subnormal {
-        return (exact * 0u32, Flags::UNDERFLOW | Flags::INEXACT);
+        return (Big::new(WORKING).copysign(&exact), Flags::UNDERFLOW | Flags::INEXACT);
     }
     let inexact = rounded != exact;
     (rounded, Flags::INEXACT.when(inexact) | Flags::UNDERFLOW.when(inexact && tiny))

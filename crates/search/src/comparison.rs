@@ -1,0 +1,128 @@
+//! The two sides of a search, and the scalar verdict on one input, which defines every search's result.
+
+use std::sync::Arc;
+
+use halfway_engine::{RealDevice, RealError};
+use halfway_float::Signature;
+use halfway_oracle::{Oracle, Undecided};
+use halfway_program::{Program, UndefinedInput};
+
+/// A kernel on a device.
+#[derive(Clone, Debug)]
+pub enum Side {
+    /// As a model lowers it.
+    Model(Program),
+    /// As it really runs.
+    Real(Arc<dyn RealDevice>),
+}
+
+impl Side {
+    /// The kernel's arguments and result.
+    pub fn signature(&self) -> &Signature {
+        match self {
+            Self::Model(program) => program.signature(),
+            Self::Real(device) => device.signature(),
+        }
+    }
+
+    /// The result on one input.
+    pub fn evaluate(&self, inputs: &[u128]) -> Result<Result<u128, UndefinedInput>, RealError> {
+        match self {
+            Self::Model(program) => Ok(program.evaluate(inputs)),
+            Self::Real(device) => {
+                let mut results = Vec::new();
+                device.run(&inputs.chunks(1).collect::<Vec<_>>(), &mut results)?;
+                results
+                    .first()
+                    .map(|&bits| Ok(bits))
+                    .ok_or_else(|| RealError::new("the device gave no result"))
+            }
+        }
+    }
+}
+
+/// What a kernel is compared with.
+#[derive(Clone, Debug)]
+pub enum Reference {
+    /// Its spec, correctly rounded.
+    Exact(Oracle),
+    /// Another device, or another kernel.
+    Side(Side),
+}
+
+/// A kernel and its reference, of one signature.
+#[derive(Clone, Debug)]
+pub struct Comparison {
+    /// The kernel under test.
+    pub subject: Side,
+    /// What gives the wanted result.
+    pub reference: Reference,
+    /// Whether two NaNs must have the same bits to agree.
+    pub nan_bits: bool,
+}
+
+/// How the two sides compare on one input.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// They agree; this is the subject's result.
+    Agree(u128),
+    /// They disagree.
+    Disagree {
+        /// The subject's result.
+        got: u128,
+        /// The reference's.
+        want: u128,
+    },
+    /// The oracle could not settle the reference.
+    Undecided(Undecided),
+    /// One side has no defined result.
+    Undefined(UndefinedInput),
+}
+
+impl Comparison {
+    /// The arguments and the result.
+    pub fn signature(&self) -> &Signature {
+        self.subject.signature()
+    }
+
+    /// The verdict of the scalar evaluator and MPFR.
+    pub fn judge(&self, inputs: &[u128]) -> Result<Verdict, RealError> {
+        self.judge_with(|_, side| side.evaluate(inputs), inputs)
+    }
+
+    /// [`Comparison::judge`], with `evaluate` giving the result of the subject (0) or the reference (1).
+    pub(crate) fn judge_with(
+        &self,
+        evaluate: impl Fn(usize, &Side) -> Result<Result<u128, UndefinedInput>, RealError>,
+        inputs: &[u128],
+    ) -> Result<Verdict, RealError> {
+        let got = match evaluate(0, &self.subject)? {
+            Ok(got) => got,
+            Err(undefined) => return Ok(Verdict::Undefined(undefined)),
+        };
+        let want = match &self.reference {
+            Reference::Exact(oracle) => oracle.value(inputs).map_err(Verdict::Undecided),
+            Reference::Side(side) => evaluate(1, side)?.map_err(Verdict::Undefined),
+        };
+        Ok(match want {
+            Ok(want) if self.signature().result.agree(got, want, self.nan_bits) => Verdict::Agree(got),
+            Ok(want) => Verdict::Disagree { got, want },
+            Err(unsettled) => unsettled,
+        })
+    }
+
+    /// The error of `got` in ulps of the exact value, for which `want` stands if the reference is a
+    /// device. `None` if `got` or `want` is not finite.
+    pub fn ulp_error(&self, inputs: &[u128], got: u128, want: u128) -> Result<Option<f64>, Undecided> {
+        let ty = self.signature().result;
+        if !ty.is_finite(got) || !ty.is_finite(want) {
+            return Ok(None);
+        }
+        match &self.reference {
+            Reference::Exact(oracle) => oracle.ulp_error(inputs, got).map(Some),
+            Reference::Side(_) => {
+                Ok(ty.to_float(want).to_rational().and_then(|want| ty.ulp_error(got, &want)))
+            }
+        }
+    }
+}
