@@ -1,0 +1,3 @@
+//! The integration tests of `halfway-vectors`.
+
+mod read;
