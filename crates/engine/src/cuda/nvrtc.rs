@@ -1,0 +1,159 @@
+//! NVRTC, the CUDA compiler as a library. It needs no GPU.
+//!
+//! cudarc's own loader takes neither a path nor CUDA 13's file name, so the few entry points are bound
+//! here. Their signatures are the same in CUDA 12 and 13.
+
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::path::{Path, PathBuf};
+use std::ptr;
+use std::sync::OnceLock;
+
+use libloading::Library;
+
+use super::{CudaError, toolkit};
+
+type Program = *mut c_void;
+type Strings = *const *const c_char;
+type SizeOf = unsafe extern "C" fn(Program, *mut usize) -> c_int;
+type CopyOut = unsafe extern "C" fn(Program, *mut u8) -> c_int;
+
+const SUCCESS: c_int = 0;
+
+/// Machine code for one architecture.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cubin(Vec<u8>);
+
+impl Cubin {
+    /// The ELF image, which `nvdisasm` reads.
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// The loaded compiler. Several threads may compile at once.
+#[derive(Debug)]
+pub struct Nvrtc {
+    version: (i32, i32),
+    headers: Option<PathBuf>,
+    create:
+        unsafe extern "C" fn(*mut Program, *const c_char, *const c_char, c_int, Strings, Strings) -> c_int,
+    compile: unsafe extern "C" fn(Program, c_int, Strings) -> c_int,
+    destroy: unsafe extern "C" fn(*mut Program) -> c_int,
+    log: (SizeOf, CopyOut),
+    cubin: (SizeOf, CopyOut),
+    /// Keeps the entry points alive.
+    _libraries: Vec<Library>,
+}
+
+impl Nvrtc {
+    /// The compiler under `$HALFWAY_CUDA` or, if that is not set, the first found in the usual places:
+    /// `$CUDA_HOME`, beside `nvcc`, `/usr/local/cuda`, Python's packages and the loader's search path.
+    pub fn load() -> Result<&'static Self, CudaError> {
+        static LOADED: OnceLock<Option<Nvrtc>> = OnceLock::new();
+        let loaded =
+            LOADED.get_or_init(|| toolkit::libraries().iter().find_map(|path| Self::open(path).ok()));
+        loaded.as_ref().ok_or_else(|| {
+            CudaError::Missing(format!(
+                "NVRTC (libnvrtc.so.13 or libnvrtc.so.12) was not found; install the CUDA toolkit or run \
+                 `pip install nvidia-cuda-nvrtc nvidia-cuda-runtime`, or set {} to the folder that holds \
+                 its lib/ and include/",
+                toolkit::VARIABLE
+            ))
+        })
+    }
+
+    fn open(path: &Path) -> Result<Self, libloading::Error> {
+        // SAFETY: these are NVIDIA's libraries, whose initialisers have no preconditions, and each symbol
+        // is given the signature that nvrtc.h declares. The libraries live as long as the pointers.
+        unsafe {
+            let library = Library::new(path)?;
+            let version: unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int =
+                *library.get(b"nvrtcVersion")?;
+            let (mut major, mut minor) = (0, 0);
+            version(&mut major, &mut minor);
+            // Once loaded, a companion is found by name even in a folder that the loader does not search.
+            let companions = toolkit::companions(path).into_iter().filter_map(|file| Library::new(file).ok());
+            Ok(Self {
+                version: (major, minor),
+                headers: toolkit::headers(path),
+                create: *library.get(b"nvrtcCreateProgram")?,
+                compile: *library.get(b"nvrtcCompileProgram")?,
+                destroy: *library.get(b"nvrtcDestroyProgram")?,
+                log: (*library.get(b"nvrtcGetProgramLogSize")?, *library.get(b"nvrtcGetProgramLog")?),
+                cubin: (*library.get(b"nvrtcGetCUBINSize")?, *library.get(b"nvrtcGetCUBIN")?),
+                _libraries: companions.chain([library]).collect(),
+            })
+        }
+    }
+
+    /// The major and minor version.
+    pub fn version(&self) -> (i32, i32) {
+        self.version
+    }
+
+    /// Whether `cuda_fp16.h` and CUDA's other headers can be included.
+    pub fn has_headers(&self) -> bool {
+        self.headers.is_some()
+    }
+
+    /// Compiles CUDA C++ for an architecture (90 for `sm_90`), with these further flags.
+    pub fn compile(&self, source: &str, architecture: u32, flags: &[&str]) -> Result<Cubin, CudaError> {
+        let text =
+            |text: &str| CString::new(text).map_err(|_| CudaError::Compile("it holds a NUL byte".into()));
+        let own = [
+            Some(format!("-arch=sm_{architecture}")),
+            self.headers.as_ref().map(|at| format!("-I{}", at.display())),
+        ];
+        let flags = own.iter().flatten().map(String::as_str).chain(flags.iter().copied());
+        let flags = flags.map(text).collect::<Result<Vec<_>, _>>()?;
+        let pointers: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
+        let source = text(source)?;
+        let mut program = ptr::null_mut();
+        // SAFETY: every string ends in a NUL and outlives the program, the counts match the arrays, and
+        // the program is used only between its successful creation and its destruction.
+        let output = unsafe {
+            let (name, none) = (c"halfway.cu".as_ptr(), ptr::null());
+            if (self.create)(&mut program, source.as_ptr(), name, 0, none, none) != SUCCESS {
+                return Err(CudaError::Compile("it is out of memory".into()));
+            }
+            let output = match (self.compile)(program, pointers.len() as c_int, pointers.as_ptr()) {
+                SUCCESS => Ok(read(program, self.cubin)),
+                _ => Err(read(program, self.log)),
+            };
+            (self.destroy)(&mut program);
+            output
+        };
+        output
+            .map(Cubin)
+            .map_err(|log| self.diagnose(String::from_utf8_lossy(&log).trim_end_matches(['\0', '\n'])))
+    }
+
+    fn diagnose(&self, log: &str) -> CudaError {
+        if self.has_headers() || !log.contains("open source file \"cuda_") {
+            return CudaError::Compile(log.to_owned());
+        }
+        CudaError::Missing(format!(
+            "CUDA's headers ({}) were not found; install the CUDA toolkit or run `pip install \
+             nvidia-cuda-runtime`, or set {} to the folder that holds its lib/ and include/",
+            toolkit::HEADER,
+            toolkit::VARIABLE
+        ))
+    }
+}
+
+/// One of a program's outputs; empty if it has none.
+///
+/// # Safety
+/// `program` must be live, and the two functions must belong together.
+unsafe fn read(program: Program, (size_of, copy_out): (SizeOf, CopyOut)) -> Vec<u8> {
+    let mut size = 0;
+    // SAFETY: the buffer has the size that NVRTC asked for.
+    unsafe {
+        size_of(program, &mut size);
+        let mut bytes = vec![0; size];
+        if size > 0 {
+            copy_out(program, bytes.as_mut_ptr());
+        }
+        bytes
+    }
+}
