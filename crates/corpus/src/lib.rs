@@ -1,1 +1,33 @@
-//! The corpus file format.
+//! The corpus file format: the cases that a search found, with all that is needed to replay them.
+//!
+//! A corpus is a [`Header`] (what was searched), compressed blocks of [`Cases`], and checkpoints, each
+//! with the [`Coverage`] and the [`Summary`] so far. A [`Writer`] only appends, so whatever stops it, the
+//! file is good up to its last checkpoint. A [`Reader`] trusts nothing in the file, and runs nothing that
+//! it names. `docs/corpus.md` specifies the bytes.
+
+mod block;
+mod cases;
+mod coverage;
+mod cursor;
+mod error;
+mod frame;
+mod header;
+mod index;
+mod output;
+mod reader;
+mod runs;
+mod summary;
+mod varint;
+mod writer;
+
+pub use cases::{Case, Cases, Column, Extras, Hardness};
+pub use coverage::{Coverage, Part, Position, Shard};
+pub use cursor::Batches;
+pub use error::{Damage, Error, Place};
+pub use frame::{FORMAT_VERSION, MAGIC};
+pub use header::{DEFAULT_KEEP, Difference, Header, Source};
+pub use index::Note;
+pub use reader::Reader;
+pub use runs::Packed;
+pub use summary::{Summary, Tally};
+pub use writer::Writer;

@@ -1,0 +1,116 @@
+//! A file that one process alone appends frames to.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use crate::Error;
+use crate::frame::{self, Kind, MAX_FRAME_BYTES, Seal, Store};
+
+/// A locked file. The system releases the lock however the process ends.
+#[derive(Debug)]
+pub(crate) struct Output {
+    pub(crate) path: PathBuf,
+    file: File,
+    /// Where the next frame goes.
+    pub(crate) end: u64,
+}
+
+impl Output {
+    /// Opens or creates a file and locks it, and leaves what it holds alone.
+    pub(crate) fn lock(path: &Path, may_exist: bool) -> Result<Self, Error> {
+        let failed = |cause| Error::Create { path: path.to_owned(), cause };
+        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            return Err(failed(io::Error::other("a corpus must be a regular file")));
+        }
+        let opened = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .create_new(!may_exist)
+            .open(path);
+        let file = opened.map_err(|cause| match cause.kind() {
+            io::ErrorKind::AlreadyExists if is_being_written(path) => Error::Locked { path: path.to_owned() },
+            io::ErrorKind::AlreadyExists => Error::Exists { path: path.to_owned() },
+            _ => failed(cause),
+        })?;
+        match file.try_lock() {
+            // Between the opening and the locking, another writer may have put a new file in its place.
+            Ok(()) if is_same_file(file.metadata(), path.metadata()) => {}
+            Ok(()) | Err(TryLockError::WouldBlock) => return Err(Error::Locked { path: path.to_owned() }),
+            Err(TryLockError::Error(cause)) => {
+                return Err(failed(io::Error::other(format!("its file system cannot lock it ({cause})"))));
+            }
+        }
+        Ok(Self { path: path.to_owned(), file, end: 0 })
+    }
+
+    /// A hidden neighbour of the file at `path`, after links are followed.
+    pub(crate) fn scratch_path(path: &Path, purpose: &str) -> PathBuf {
+        let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        path.with_file_name(format!(".{}.{purpose}", path.file_name().unwrap_or_default().display()))
+    }
+
+    pub(crate) fn failed(&self, cause: io::Error) -> Error {
+        Error::Write { path: self.path.clone(), cause }
+    }
+
+    pub(crate) fn store(&self) -> Result<Store, Error> {
+        Store::of_file(&self.path, File::open(&self.path))
+    }
+
+    /// Marks the file as open, and drops all that follows `end`.
+    pub(crate) fn reopen_at(&mut self, end: u64) -> Result<(), Error> {
+        self.end = end;
+        self.write_preamble(None)?;
+        self.file.set_len(end).map_err(|cause| self.failed(cause))
+    }
+
+    /// Appends a frame, and returns its offset.
+    pub(crate) fn append(&mut self, kind: Kind, payload: &[u8]) -> Result<u64, Error> {
+        if payload.len() as u64 > MAX_FRAME_BYTES {
+            return Err(self.failed(io::Error::other("a block is beyond the format's limit")));
+        }
+        let (offset, frame) = (self.end, frame::frame(kind, payload));
+        self.file.write_all_at(&frame, offset).map_err(|cause| self.failed(cause))?;
+        self.end += frame.len() as u64;
+        Ok(offset)
+    }
+
+    pub(crate) fn sync(&self) -> Result<(), Error> {
+        self.file.sync_data().map_err(|cause| self.failed(cause))
+    }
+
+    /// Marks the file as closed, once all that the mark vouches for is on the disk.
+    pub(crate) fn seal(&mut self, index: u64) -> Result<(), Error> {
+        self.sync()?;
+        self.write_preamble(Some(Seal { index, length: self.end }))?;
+        self.sync()
+    }
+
+    /// The one write that is not an append. It lies within a sector, and recovery does not need it.
+    fn write_preamble(&self, seal: Option<Seal>) -> Result<(), Error> {
+        self.file.write_all_at(&frame::preamble(seal), 0).map_err(|cause| self.failed(cause))
+    }
+
+    /// Puts this file in the place of `old`, in one step and with its permissions.
+    pub(crate) fn replace(&mut self, old: &Self) -> Result<(), Error> {
+        let rename = || {
+            self.file.set_permissions(old.file.metadata()?.permissions())?;
+            fs::rename(&self.path, fs::canonicalize(&old.path)?)
+        };
+        rename().map_err(|cause| old.failed(cause))?;
+        self.path = old.path.clone();
+        Ok(())
+    }
+}
+
+fn is_being_written(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+pub(crate) fn is_same_file(a: io::Result<fs::Metadata>, b: io::Result<fs::Metadata>) -> bool {
+    matches!((a, b), (Ok(a), Ok(b)) if (a.dev(), a.ino()) == (b.dev(), b.ino()))
+}

@@ -1,0 +1,352 @@
+//! Ascending cases as runs: the form that a block has before it is compressed.
+//!
+//! Disagreements come in arithmetic progressions: the last argument takes a fixed step, and so do the
+//! results. A run is a start, a step and a length, so the work after this point is for each run, not for
+//! each case. Each start is coded as its difference from the start before it. Those differences are the same
+//! in a region and in its mirror image or its multiple by a power of two, so the compressor finds them again.
+//! Where a corpus has both results, `got` is coded as `got - want`, which is nearly always 1 or -1.
+
+use std::sync::Arc;
+
+use crate::cases::Causes;
+use crate::error::{Fault, ensure};
+use crate::{Cases, Column, Extras, Header, varint};
+
+/// The most arguments in a corpus.
+pub(crate) const MAX_ARITY: usize = 8;
+/// The arguments, and one of each [`Column`].
+pub(crate) const MAX_CELLS: usize = MAX_ARITY + 6;
+
+/// The cells of one case.
+pub(crate) type Row = [u128; MAX_CELLS];
+
+/// The columns of a corpus, as the coder sees them.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Layout {
+    pub(crate) arity: usize,
+    pub(crate) columns: Arc<[Column]>,
+    /// The greatest value of each cell.
+    pub(crate) masks: Vec<u128>,
+    /// The positions of `got` and `want` in a row, if it has both.
+    results: Option<(usize, usize)>,
+}
+
+impl Layout {
+    pub(crate) fn of(header: &Header) -> Arc<Self> {
+        let (signature, arity) = (&header.signature, header.signature.arity());
+        let mask = |column: &Column| match column {
+            Column::Got | Column::Want => signature.result.mask(),
+            _ => u64::MAX.into(),
+        };
+        let masks = signature.parameters.iter().map(|p| p.ty.mask()).chain(header.columns.iter().map(mask));
+        let position = |column| Some(arity + header.columns.iter().position(|&other| other == column)?);
+        let results = position(Column::Got).zip(position(Column::Want));
+        Arc::new(Self { arity, columns: header.columns.as_slice().into(), masks: masks.collect(), results })
+    }
+
+    /// The lengths, then the starts of each column, then the steps of each from the last argument on.
+    pub(crate) fn streams(&self) -> usize {
+        1 + self.masks.len() + 1 + self.columns.len()
+    }
+
+    pub(crate) fn cases(&self) -> Cases {
+        Cases::new(self.arity, self.columns.clone())
+    }
+
+    /// The number that stands for a cell of `row`, after a row `base`.
+    #[inline]
+    fn code(&self, cell: usize, row: &Row, base: &Row) -> u128 {
+        let predicted = match self.results {
+            Some((got, want)) if cell == got => row[want],
+            _ => base[cell],
+        };
+        varint::fold(row[cell].wrapping_sub(predicted), self.masks[cell])
+    }
+
+    /// The inverse of [`Layout::code`]: moves the cells of `row` from `first` on by one number from each of
+    /// `streams`.
+    #[inline]
+    fn advance(&self, row: &mut Row, first: usize, streams: &mut [Stream]) -> Result<(), Fault> {
+        if let Some((got, _)) = self.results {
+            row[got] = 0;
+        }
+        for (cell, stream) in row[first..self.masks.len()].iter_mut().zip(streams) {
+            *cell = cell.wrapping_add(varint::unfold(stream.take()?));
+        }
+        if let Some((got, want)) = self.results {
+            row[got] = row[got].wrapping_add(row[want]);
+        }
+        Ok(())
+    }
+}
+
+/// Ascending cases in a compact form that costs a [`Writer`](crate::Writer) little more to store. Many
+/// threads can each fill one.
+#[derive(Clone, Debug)]
+pub struct Packed {
+    pub(crate) layout: Arc<Layout>,
+    pub(crate) streams: Vec<Vec<u8>>,
+    pub(crate) causes: Causes,
+    pub(crate) first: Row,
+    pub(crate) last: Row,
+    count: u64,
+    /// The start of the last run that is in the streams.
+    start: Row,
+    /// The step of the open run, once it has two cases.
+    step: Row,
+    /// The cases in the open run. Its start and step are in the streams, but its length is not yet.
+    length: u64,
+}
+
+impl Packed {
+    /// An empty sequence with the columns of `header`.
+    pub fn new(header: &Header) -> Self {
+        Self::with_layout(Layout::of(header))
+    }
+
+    pub(crate) fn with_layout(layout: Arc<Layout>) -> Self {
+        let (streams, zero) = (vec![Vec::new(); layout.streams()], Row::default());
+        let causes = Causes::default();
+        Self {
+            layout,
+            streams,
+            causes,
+            first: zero,
+            last: zero,
+            count: 0,
+            start: zero,
+            step: zero,
+            length: 0,
+        }
+    }
+
+    /// Takes the cases, and leaves an empty sequence.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::with_layout(self.layout.clone()))
+    }
+
+    /// The number of cases.
+    pub fn len(&self) -> u64 {
+        self.count
+    }
+
+    /// Whether there is no case.
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    /// The memory that the cases take.
+    pub fn bytes(&self) -> usize {
+        self.streams.iter().map(Vec::len).sum()
+    }
+
+    /// Adds a case if it comes after all the others, and says whether it did.
+    #[inline]
+    #[must_use]
+    pub fn push(&mut self, inputs: &[u128], got: u128, want: u128, extras: &Extras) -> bool {
+        let mut row = Row::default();
+        let (key, rest) = row.split_at_mut(self.layout.arity);
+        assert_eq!(inputs.len(), key.len(), "a case needs one input for each argument");
+        key.iter_mut().zip(inputs).for_each(|(cell, input)| *cell = *input);
+        for (cell, column) in rest.iter_mut().zip(&*self.layout.columns) {
+            *cell = column.cell(got, want, extras);
+        }
+        if let Some(cause) = &extras.cause {
+            self.causes.add(cause);
+        }
+        self.push_row(&row)
+    }
+
+    #[inline]
+    pub(crate) fn push_row(&mut self, row: &Row) -> bool {
+        let cells = self.layout.masks.len();
+        let continues = |((new, last), step): ((&u128, &u128), &u128)| {
+            last.checked_add_signed(*step as i128) == Some(*new)
+        };
+        if self.length >= 2 && row[..cells].iter().zip(&self.last).zip(&self.step).all(continues) {
+            self.length += 1;
+        } else if !self.break_run(row) {
+            return false;
+        }
+        self.last[..cells].iter_mut().zip(row).for_each(|(last, new)| *last = *new);
+        self.count += 1;
+        true
+    }
+
+    /// Makes `row` the second case of the open run, or the start of a new one.
+    fn break_run(&mut self, row: &Row) -> bool {
+        let (arity, cells) = (self.layout.arity, self.layout.masks.len());
+        if self.count == 0 {
+            self.first = *row;
+        } else if row[..arity] <= self.last[..arity] {
+            return false;
+        }
+        // A step must be positive as an `i128`, or to follow it would not be to ascend.
+        let is_near = |cell: usize| row[cell].wrapping_sub(self.last[cell]) as i128 > 0;
+        if self.length == 1 && row[..arity - 1] == self.last[..arity - 1] && is_near(arity - 1) {
+            for (cell, stream) in (arity - 1..cells).zip(&mut self.streams[1 + cells..]) {
+                varint::put(stream, self.layout.code(cell, row, &self.last));
+                self.step[cell] = row[cell].wrapping_sub(self.last[cell]);
+            }
+            self.length = 2;
+        } else {
+            self.end_run();
+            for (cell, stream) in (0..cells).zip(&mut self.streams[1..]) {
+                varint::put(stream, self.layout.code(cell, row, &self.start));
+                self.start[cell] = row[cell];
+            }
+            self.length = 1;
+        }
+        true
+    }
+
+    pub(crate) fn end_run(&mut self) {
+        if let Some(further) = std::mem::take(&mut self.length).checked_sub(1) {
+            varint::put(&mut self.streams[0], further.into());
+        }
+    }
+
+    /// Adds cases that come after all of these. Only the first start has to be coded anew.
+    pub(crate) fn append(&mut self, other: &Self) {
+        self.end_run();
+        for (at, (stream, others)) in self.streams.iter_mut().zip(&other.streams).enumerate() {
+            let mut skipped = 0;
+            if (1..=self.layout.masks.len()).contains(&at) {
+                varint::put(stream, self.layout.code(at - 1, &other.first, &self.start));
+                skipped = 1 + others.iter().take_while(|&&byte| byte >= 0x80).count();
+            }
+            stream.extend_from_slice(&others[skipped..]);
+        }
+        if self.count == 0 {
+            self.first = other.first;
+        }
+        (self.last, self.start, self.step, self.length) = (other.last, other.start, other.step, other.length);
+        self.count += other.count;
+    }
+
+    /// The cases, in batches.
+    pub fn unpack(mut self) -> impl Iterator<Item = Cases> {
+        self.end_run();
+        let empty = Cases { causes: self.causes, ..self.layout.cases() };
+        let mut unpacker = Unpacker::new(self.layout, self.streams, self.count);
+        std::iter::from_fn(move || {
+            let mut cases = empty.clone();
+            unpacker.fill(&mut cases).expect("runs that were just made are well formed");
+            (!cases.is_empty()).then_some(cases)
+        })
+    }
+}
+
+struct Stream {
+    bytes: Vec<u8>,
+    at: usize,
+}
+
+impl Stream {
+    #[inline]
+    fn take(&mut self) -> Result<u128, Fault> {
+        let mut rest = &self.bytes[self.at..];
+        let value = varint::take(&mut rest)?;
+        self.at = self.bytes.len() - rest.len();
+        Ok(value)
+    }
+}
+
+/// Turns untrusted runs back into cases, a batch at a time, and checks that they ascend.
+pub(crate) struct Unpacker {
+    layout: Arc<Layout>,
+    streams: Vec<Stream>,
+    /// The cases that have not been given out, in all and in the open run.
+    remaining: u64,
+    remaining_in_run: u64,
+    start: Row,
+    step: Row,
+    /// The next case of the open run, up to multiples of each cell's modulus.
+    next: Row,
+    /// The inputs of the last case of the open run.
+    end: Option<[u128; MAX_ARITY]>,
+}
+
+impl Unpacker {
+    /// The rows in a batch: few enough for the first-level and second-level caches.
+    const BATCH: usize = 1024;
+
+    pub(crate) fn new(layout: Arc<Layout>, streams: Vec<Vec<u8>>, count: u64) -> Self {
+        let (streams, zero) =
+            (streams.into_iter().map(|bytes| Stream { bytes, at: 0 }).collect(), Row::default());
+        Self {
+            layout,
+            streams,
+            remaining: count,
+            remaining_in_run: 0,
+            start: zero,
+            step: zero,
+            next: zero,
+            end: None,
+        }
+    }
+
+    /// The memory that one of these and its batch take, for `count` cases in `runs` bytes.
+    pub(crate) fn bytes_for(layout: &Layout, count: u64, runs: usize) -> usize {
+        let cells = count.min(Self::BATCH as u64) as usize * layout.masks.len();
+        size_of::<Self>() + cells * size_of::<u128>() + runs
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        Self::bytes_for(&self.layout, self.remaining, self.streams.iter().map(|s| s.bytes.len()).sum())
+    }
+
+    pub(crate) fn is_done(&self) -> bool {
+        self.remaining == 0
+    }
+
+    /// Replaces the rows of `cases` by the next batch, which is empty at the end.
+    pub(crate) fn fill(&mut self, cases: &mut Cases) -> Result<(), Fault> {
+        let mut wanted = self.remaining.min(Self::BATCH as u64);
+        cases.truncate(0);
+        cases.cells.iter_mut().for_each(|cells| cells.reserve_exact(wanted as usize));
+        while wanted > 0 {
+            if self.remaining_in_run == 0 {
+                self.open_run()?;
+            }
+            let rows = wanted.min(self.remaining_in_run);
+            for (cell, (cells, &mask)) in cases.cells.iter_mut().zip(&self.layout.masks).enumerate() {
+                let (mut next, step) = (self.next[cell], self.step[cell]);
+                cells.extend((0..rows).map(|_| {
+                    let value = next & mask;
+                    next = next.wrapping_add(step);
+                    value
+                }));
+                self.next[cell] = next;
+            }
+            wanted -= rows;
+            self.remaining -= rows;
+            self.remaining_in_run -= rows;
+        }
+        let is_spent = |stream: &Stream| stream.at == stream.bytes.len();
+        ensure(self.remaining > 0 || self.streams.iter().all(is_spent), "it has more runs than cases")
+    }
+
+    fn open_run(&mut self) -> Result<(), Fault> {
+        let layout = &*self.layout;
+        let (last, cells) = (layout.arity - 1, layout.masks.len());
+        let further = self.streams[0].take()?;
+        ensure(further < u128::from(self.remaining), "a run in it is longer than the block")?;
+        layout.advance(&mut self.start, 0, &mut self.streams[1..])?;
+        self.next = self.start;
+        let mut key = [0; MAX_ARITY];
+        (0..=last).for_each(|cell| key[cell] = self.start[cell] & layout.masks[cell]);
+        let mut ascends = self.end.is_none_or(|end| end[..=last] < key[..=last]);
+        if further > 0 {
+            self.step = self.start;
+            layout.advance(&mut self.step, last, &mut self.streams[1 + cells..])?;
+            (0..cells).for_each(|cell| self.step[cell] = self.step[cell].wrapping_sub(self.start[cell]));
+            let stride = self.step[last] & layout.masks[last];
+            let end = stride.checked_mul(further).and_then(|span| span.checked_add(key[last]));
+            ascends &= stride > 0 && end.is_some_and(|end| end <= layout.masks[last]);
+            key[last] = end.unwrap_or(0);
+        }
+        (self.end, self.remaining_in_run) = (Some(key), further as u64 + 1);
+        ensure(ascends, "its cases do not ascend")
+    }
+}

@@ -1,0 +1,163 @@
+//! The counts of a search. Merging is commutative and associative, so they do not depend on threads,
+//! shards or interruptions.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Case, Extras, Header};
+
+/// A count of inputs, with the first of them in bit-pattern order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    /// How many.
+    pub count: u128,
+    /// The least.
+    pub first: Option<Vec<u128>>,
+}
+
+impl Tally {
+    /// Counts `count` inputs, the least of which is `first`.
+    pub fn add(&mut self, first: &[u128], count: u128) {
+        self.count = self.count.saturating_add(count);
+        if self.first.as_deref().is_none_or(|least| first < least) {
+            self.first = Some(first.to_vec());
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        match &other.first {
+            Some(first) => self.add(first, other.count),
+            None => self.count = self.count.saturating_add(other.count),
+        }
+    }
+}
+
+/// What a search, or any part of one, found.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    /// The inputs covered.
+    pub inputs: u128,
+    /// The inputs on which the kernel was run.
+    pub evaluated: u128,
+    /// The inputs on which the two sides differ.
+    pub disagreements: u128,
+    /// Those of the disagreements that have an infinite or NaN side.
+    pub nonfinite: u128,
+    /// The inputs that the reference could not settle.
+    pub undecided: Tally,
+    /// The inputs on which C gives the kernel no value.
+    pub undefined: Tally,
+    /// The largest ULP error among the finite disagreements.
+    #[serde(with = "exact_number")]
+    pub max_ulp: Option<f64>,
+    /// The first case with that error.
+    pub worst: Option<Case>,
+    /// The extras of the worst case, for when it is not among the first that are kept.
+    #[serde(with = "extras")]
+    pub worst_extras: Extras,
+    /// Further counts, by name. They add up.
+    pub counters: BTreeMap<String, u128>,
+    /// Inclusive runs of the first argument's bit patterns that the search could not settle.
+    pub undecided_ranges: Vec<(u128, u128)>,
+}
+
+impl Summary {
+    /// Makes `case` the worst if its error is larger, or as large and it comes first. Says if it did.
+    pub fn offer_worst(&mut self, ulp_error: f64, case: &Case) -> bool {
+        let is_worse = match (self.max_ulp, &self.worst) {
+            (Some(max), Some(worst)) if max == ulp_error => case < worst,
+            (max, _) => max.is_none_or(|max| ulp_error > max),
+        };
+        if is_worse {
+            (self.max_ulp, self.worst) = (Some(ulp_error), Some(case.clone()));
+            self.worst_extras = Extras { ulp_error: Some(ulp_error), ..Extras::default() };
+        }
+        is_worse
+    }
+
+    /// Adds to a named counter.
+    pub fn count(&mut self, name: &str, amount: u128) {
+        match self.counters.get_mut(name) {
+            Some(count) => *count = count.saturating_add(amount),
+            None => drop(self.counters.insert(name.to_owned(), amount)),
+        }
+    }
+
+    /// Whether every input that was covered was also settled.
+    pub fn is_decided(&self) -> bool {
+        self.undecided.count == 0 && self.undecided_ranges.is_empty()
+    }
+
+    /// Adds the summary of other inputs.
+    pub fn merge(&mut self, other: &Self) {
+        self.inputs = self.inputs.saturating_add(other.inputs);
+        self.evaluated = self.evaluated.saturating_add(other.evaluated);
+        self.disagreements = self.disagreements.saturating_add(other.disagreements);
+        self.nonfinite = self.nonfinite.saturating_add(other.nonfinite);
+        self.undecided.merge(&other.undecided);
+        self.undefined.merge(&other.undefined);
+        if let (Some(error), Some(case)) = (other.max_ulp, &other.worst)
+            && self.offer_worst(error, case)
+        {
+            self.worst_extras = other.worst_extras.clone();
+        }
+        other.counters.iter().for_each(|(name, &amount)| self.count(name, amount));
+        if !other.undecided_ranges.is_empty() {
+            self.undecided_ranges.extend(&other.undecided_ranges);
+            self.undecided_ranges.sort();
+            self.undecided_ranges.dedup_by(|next, run| {
+                let touches = next.0 <= run.1.saturating_add(1);
+                run.1 = if touches { run.1.max(next.1) } else { run.1 };
+                touches
+            });
+        }
+    }
+
+    /// Whether every value has the type that `header` gives it.
+    pub(crate) fn fits(&self, header: &Header) -> bool {
+        let (types, result) = (header.signature.types(), header.signature.result);
+        let fit = |inputs: &Vec<u128>| {
+            inputs.len() == types.len() && inputs.iter().zip(&types).all(|(&bits, ty)| bits <= ty.mask())
+        };
+        self.worst.iter().all(|case| fit(&case.inputs) && case.got.max(case.want) <= result.mask())
+            && self.undecided.first.iter().chain(&self.undefined.first).all(fit)
+            && self.undecided_ranges.iter().all(|&(low, high)| low <= high && high <= types[0].mask())
+    }
+}
+
+/// An `f64` as a string, which reads back exactly and can be `inf`.
+mod exact_number {
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub(super) fn serialize<S: Serializer>(number: &Option<f64>, to: S) -> Result<S::Ok, S::Error> {
+        number.map(|number| format!("{number:?}")).serialize(to)
+    }
+
+    pub(super) fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Option<f64>, D::Error> {
+        Option::<String>::deserialize(from)?.map(|text| text.parse().map_err(D::Error::custom)).transpose()
+    }
+}
+
+/// Extras as the cause's text, and the cells of the other columns.
+mod extras {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use crate::{Column, Extras};
+
+    const COLUMNS: [Column; 3] = [Column::Flags, Column::Hardness, Column::UlpError];
+
+    pub(super) fn serialize<S: Serializer>(extras: &Extras, to: S) -> Result<S::Ok, S::Error> {
+        (extras.cause.as_deref(), COLUMNS.map(|column| column.cell(0, 0, extras))).serialize(to)
+    }
+
+    pub(super) fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Extras, D::Error> {
+        let (cause, cells) = <(Option<String>, [u64; 3])>::deserialize(from)?;
+        let mut extras = Extras { cause: cause.map(Into::into), ..Extras::default() };
+        for (column, cell) in COLUMNS.into_iter().zip(cells) {
+            extras.set(column, cell.into(), &Default::default());
+        }
+        Ok(extras)
+    }
+}

@@ -1,0 +1,426 @@
+//! Writing a corpus.
+//!
+//! Cases that ascend go straight into blocks, and stop going in once `keep` of them have. Any other case is a
+//! stray: strays are sorted in memory and written as blocks that overlap the rest. When there are many, and
+//! at the end, the file is rewritten in order beside itself and renamed into place.
+
+use std::fs;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde::Serialize;
+
+use crate::block::{self, Entry, MAX_BLOCK_BYTES, MAX_BLOCK_CASES};
+use crate::cases::Causes;
+use crate::cursor::{MAX_OPEN_BYTES, Union};
+use crate::error::Fault;
+use crate::frame::{Kind, MAX_FRAME_BYTES, PREAMBLE_BYTES, put_compressed};
+use crate::index::{Checkpoint, Note, Scan, encode_index, read_header};
+use crate::output::Output;
+use crate::runs::{Row, Unpacker};
+use crate::{
+    Cases, Coverage, Damage, Difference, Error, Header, Packed, Part, Place, Reader, Shard, Summary,
+};
+
+/// A block ends at this many bytes of runs: enough for the compressor to see a pattern come round again.
+const BLOCK_BYTES: usize = 1 << 20;
+/// Or at this many cases, which a reader of one slice passes over in a few hundredths of a second.
+const BLOCK_CASES: u64 = 1 << 22;
+/// Strays are sorted and written at this many cells, which is 16 MB.
+const STRAY_CELLS: usize = 1 << 20;
+/// A file with at most this many cases is rewritten at the end without its old checkpoints, which takes
+/// under a second. In a larger one they are a small part.
+const TIDY_CASES: u64 = 1 << 24;
+/// The level of zstd.
+const LEVEL: i32 = 6;
+
+/// Writes cases, in any order and with repeats, in bounded memory. A reader gets the first `keep` distinct
+/// ones in order. Dropping a writer leaves the file as it was at the last checkpoint.
+pub struct Writer {
+    output: Output,
+    header: Header,
+    compressor: zstd::bulk::Compressor<'static>,
+    blocks: Vec<Entry>,
+    /// The block that ascending cases are going into.
+    open: Packed,
+    /// How many cases have ascended, and the last of their inputs that is not in `open`.
+    ascended: u64,
+    greatest: Vec<u128>,
+    strays: Cases,
+    /// The strays that are in blocks, and the memory that a reader needs to have those blocks open.
+    strays_written: u64,
+    stray_bytes: usize,
+    causes: Causes,
+    notes: Vec<Note>,
+    notes_written: usize,
+    coverage: Coverage,
+    /// The offset after the last checkpoint, or after the header if there is none.
+    safe_end: u64,
+    /// Whether the file has frames that a finished corpus does not need.
+    is_untidy: bool,
+}
+
+impl Writer {
+    /// Creates a corpus. A file that exists is an error unless `force`, and so is one that is being written.
+    pub fn create(path: impl AsRef<Path>, header: Header, force: bool) -> Result<Self, Error> {
+        header.validate().map_err(Error::Invalid)?;
+        Self::new(Output::lock(path.as_ref(), force)?, header).started()
+    }
+
+    /// Opens a corpus of the same search and shard at its last good checkpoint, or creates it.
+    pub fn resume(path: impl AsRef<Path>, header: Header, shard: Shard) -> Result<Self, Error> {
+        header.validate().map_err(Error::Invalid)?;
+        let (path, output) = (path.as_ref().to_owned(), Output::lock(path.as_ref(), true)?);
+        let store = output.store()?;
+        let is_sealed = match store.seal() {
+            Ok(seal) => seal.is_some(),
+            Err(Error::Damaged { .. }) => false,
+            Err(other) => return Err(other),
+        };
+        let (old, start) = match read_header(&store) {
+            Ok(read) => read,
+            Err(Fault::CutShort) => return Self::new(output, header).started(),
+            Err(_) => return Err(Error::NotResumable { path, cause: "its header is damaged" }),
+        };
+        let scan = Scan::run(&store, &old, start);
+        let mut differences = old.differences(&header);
+        match scan.contents.checkpoint.coverage.parts() {
+            [] => {}
+            [part] if part.salvaged => return Err(Error::NotResumable { path, cause: "it was salvaged" }),
+            [part] => differences.extend(Difference::between("the shard (--shard)", part.shard, shard)),
+            _ => return Err(Error::NotResumable { path, cause: "it is a merge of shards" }),
+        }
+        if !differences.is_empty() {
+            return Err(Error::OtherSearch { path, differences });
+        }
+        let mut writer = Self::new(output, old);
+        for &head in &scan.notes {
+            let notes = store.payload(head).and_then(|payload| Note::parse_all(&payload));
+            let damaged = |fault: Fault| -> Damage { fault.at(Place::Checkpoint, head.offset) };
+            writer.notes.extend(notes.map_err(|fault| store.damaged(damaged(fault)))?);
+        }
+        writer.is_untidy = !is_sealed || !scan.contents.checkpoint.coverage.unfinished().is_empty();
+        writer.adopt(scan);
+        Ok(writer)
+    }
+
+    fn new(output: Output, header: Header) -> Self {
+        let mut compressor = zstd::bulk::Compressor::default();
+        compressor.set_compression_level(LEVEL).expect("the level is in range");
+        Self {
+            output,
+            compressor,
+            blocks: Vec::new(),
+            open: Packed::new(&header),
+            ascended: 0,
+            greatest: Vec::new(),
+            strays: header.cases(),
+            strays_written: 0,
+            stray_bytes: 0,
+            causes: Causes::default(),
+            notes: Vec::new(),
+            notes_written: 0,
+            coverage: Coverage::default(),
+            safe_end: 0,
+            is_untidy: false,
+            header,
+        }
+    }
+
+    fn started(mut self) -> Result<Self, Error> {
+        self.output.reopen_at(PREAMBLE_BYTES)?;
+        self.append_json(Kind::Header, &self.header.clone())?;
+        self.safe_end = self.output.end;
+        Ok(self)
+    }
+
+    /// Takes up the state at a checkpoint. The file is not touched until there is something to add.
+    fn adopt(&mut self, Scan { contents, end, .. }: Scan) {
+        for entry in &contents.blocks {
+            if entry.first > self.greatest && entry.count <= self.room() {
+                (self.ascended, self.greatest) = (self.ascended + entry.count, entry.last.clone());
+            } else {
+                // The size of these blocks is not known, so the next checkpoint sorts them in.
+                (self.strays_written, self.stray_bytes) =
+                    (self.strays_written + entry.count, MAX_OPEN_BYTES / 4);
+            }
+        }
+        (self.causes, self.notes_written) = (contents.checkpoint.causes(), self.notes.len());
+        (self.blocks, self.coverage, self.safe_end) = (contents.blocks, contents.checkpoint.coverage, end);
+    }
+
+    /// What is being searched.
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// The state at the last checkpoint.
+    pub fn coverage(&self) -> &Coverage {
+        &self.coverage
+    }
+
+    /// The notes of all chunks so far, in the order in which they were added.
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
+    }
+
+    /// Adds a note, which is written with the next checkpoint and dropped when the search has finished.
+    pub fn add_note(&mut self, note: Note) {
+        self.notes.push(note);
+    }
+
+    /// How many more ascending cases would be kept.
+    pub fn room(&self) -> u64 {
+        self.header.keep.unwrap_or(u64::MAX) - self.ascended
+    }
+
+    /// An input after which no case would be kept, once one is known.
+    pub fn cutoff(&self) -> Option<&[u128]> {
+        (self.room() == 0).then(|| self.greatest())
+    }
+
+    fn greatest(&self) -> &[u128] {
+        if self.open.is_empty() { &self.greatest } else { &self.open.last[..self.open.layout.arity] }
+    }
+
+    /// Adds cases, which must have the columns of the header.
+    pub fn push(&mut self, cases: &Cases) -> Result<(), Error> {
+        let fit = |(cells, &mask): (&Vec<u128>, &u128)| cells.iter().fold(0, |all, cell| all | cell) <= mask;
+        if !cases.has_shape_of(&self.strays) || !cases.cells.iter().zip(&self.open.layout.masks).all(fit) {
+            return Err(Error::Invalid("the cases do not have the columns and types of the corpus".into()));
+        }
+        self.causes.add_all(&cases.causes);
+        let mut cells = Row::default();
+        for row in 0..cases.len() {
+            cells.iter_mut().zip(cases.row(row)).for_each(|(cell, value)| *cell = value);
+            let ascends = |writer: &Self| &cells[..cases.arity()] > writer.greatest();
+            if self.room() > 0 && (!self.open.is_empty() || ascends(self)) && self.open.push_row(&cells) {
+                self.ascended += 1;
+                if self.open.len().is_multiple_of(1024) {
+                    self.end_block_if_full()?;
+                }
+            } else if !ascends(self) {
+                self.strays.copy_rows(cases, row..row + 1);
+                if self.strays.len() * self.strays.cells.len() >= STRAY_CELLS {
+                    self.write_strays()?;
+                }
+            }
+            if self.stray_bytes >= MAX_OPEN_BYTES / 2 {
+                self.rewrite(&AtomicBool::new(false))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds cases that another thread has packed.
+    pub fn push_packed(&mut self, packed: Packed) -> Result<(), Error> {
+        let follows = &packed.first[..packed.layout.arity] > self.greatest();
+        let is_small = packed.len() <= self.room().min(MAX_BLOCK_CASES / 2)
+            && packed.bytes() as u64 <= MAX_BLOCK_BYTES / 2;
+        if packed.is_empty() || follows && self.room() == 0 {
+            Ok(())
+        } else if follows && is_small && packed.layout == self.open.layout {
+            self.causes.add_all(&packed.causes);
+            self.open.append(&packed);
+            self.ascended += packed.len();
+            self.end_block_if_full()
+        } else {
+            packed.unpack().try_for_each(|cases| self.push(&cases))
+        }
+    }
+
+    fn end_block_if_full(&mut self) -> Result<(), Error> {
+        if self.open.len() >= BLOCK_CASES || self.open.bytes() >= BLOCK_BYTES {
+            self.end_block()
+        } else {
+            Ok(())
+        }
+    }
+
+    fn end_block(&mut self) -> Result<(), Error> {
+        self.greatest = self.greatest().to_vec();
+        let packed = self.open.take();
+        self.write_block(packed)
+    }
+
+    fn write_block(&mut self, packed: Packed) -> Result<(), Error> {
+        if !packed.is_empty() {
+            let (payload, mut entry) = block::encode(packed, self.blocks.len(), 0, &mut self.compressor);
+            entry.offset = self.append(Kind::Block, &payload)?;
+            self.blocks.push(entry);
+        }
+        Ok(())
+    }
+
+    fn write_strays(&mut self) -> Result<(), Error> {
+        self.strays.sort();
+        let (mut packed, mut cells) = (Packed::with_layout(self.open.layout.clone()), Row::default());
+        let mut largest = 0;
+        for row in 0..self.strays.len() {
+            cells.iter_mut().zip(self.strays.row(row)).for_each(|(cell, value)| *cell = value);
+            assert!(packed.push_row(&cells), "sorted cases ascend");
+            if row + 1 == self.strays.len() || packed.bytes() >= BLOCK_BYTES / 4 {
+                largest = largest.max(Unpacker::bytes_for(&packed.layout, packed.len(), packed.bytes()));
+                self.write_block(packed.take())?;
+            }
+        }
+        self.strays_written += self.strays.len() as u64;
+        self.stray_bytes += largest;
+        self.strays.truncate(0);
+        Ok(())
+    }
+
+    fn append(&mut self, kind: Kind, payload: &[u8]) -> Result<u64, Error> {
+        if self.output.end == 0 {
+            self.output.reopen_at(self.safe_end)?;
+        }
+        self.output.append(kind, payload)
+    }
+
+    fn append_compressed(&mut self, kind: Kind, raw: &[u8]) -> Result<u64, Error> {
+        if raw.len() as u64 > MAX_FRAME_BYTES {
+            let cause = "its header, counts, notes or index are beyond the format's limit";
+            return Err(self.output.failed(std::io::Error::other(cause)));
+        }
+        let mut payload = Vec::new();
+        put_compressed(&mut payload, raw, &mut self.compressor);
+        self.append(kind, &payload)
+    }
+
+    fn append_json(&mut self, kind: Kind, value: &impl Serialize) -> Result<u64, Error> {
+        let json = serde_json::to_vec(value).map_err(|cause| self.output.failed(cause.into()))?;
+        self.append_compressed(kind, &json)
+    }
+
+    /// Writes all that is in memory, and a checkpoint, whose offset it returns.
+    fn append_checkpoint(&mut self) -> Result<u64, Error> {
+        self.end_block()?;
+        self.write_strays()?;
+        if self.coverage.parts().iter().all(|part| part.finished) {
+            self.notes.truncate(self.notes_written);
+        }
+        let mut raw = Vec::new();
+        for at in self.notes_written..self.notes.len() {
+            self.notes[at].put(&mut raw);
+            if at + 1 == self.notes.len() || raw.len() >= BLOCK_BYTES {
+                self.append_compressed(Kind::Notes, &std::mem::take(&mut raw))?;
+            }
+        }
+        self.notes_written = self.notes.len();
+        let causes = self.causes.texts().map(|cause| cause.to_string()).collect();
+        let checkpoint = Checkpoint { coverage: self.coverage.clone(), blocks: self.blocks.len(), causes };
+        let offset = self.append_json(Kind::Checkpoint, &checkpoint)?;
+        self.safe_end = self.output.end;
+        Ok(offset)
+    }
+
+    fn set_coverage(&mut self, coverage: Coverage) -> Result<(), Error> {
+        if !coverage.fits(&self.header) {
+            return Err(Error::Invalid("the summary does not have the types of the corpus".into()));
+        }
+        self.coverage = coverage;
+        Ok(())
+    }
+
+    /// Makes the cases and notes so far, and `coverage`, survive a crash. `stop` cuts short the sorting that
+    /// this sometimes does.
+    pub fn checkpoint(&mut self, coverage: Coverage, stop: &AtomicBool) -> Result<(), Error> {
+        self.set_coverage(coverage)?;
+        self.append_checkpoint()?;
+        self.is_untidy = true;
+        self.output.sync()?;
+        // Sorting finds the last input that is kept, after which most strays are dropped at once.
+        let overflows = self.header.keep.is_some_and(|keep| self.strays_written > keep.max(BLOCK_CASES / 16));
+        if overflows || self.stray_bytes >= MAX_OPEN_BYTES / 4 { self.rewrite(stop) } else { Ok(()) }
+    }
+
+    /// Forgets the cases since the last checkpoint.
+    pub fn roll_back(&mut self) -> Result<(), Error> {
+        self.blocks.retain(|entry| entry.offset < self.safe_end);
+        self.open.take();
+        self.strays.truncate(0);
+        (self.ascended, self.greatest, self.strays_written, self.stray_bytes) = (0, Vec::new(), 0, 0);
+        let causes = self.causes.texts().map(|cause| cause.to_string()).collect();
+        let checkpoint = Checkpoint { coverage: self.coverage.clone(), blocks: self.blocks.len(), causes };
+        let (mut scan, written) = (Scan { end: self.safe_end, ..Scan::default() }, self.notes_written);
+        (scan.contents.blocks, scan.contents.checkpoint) = (std::mem::take(&mut self.blocks), checkpoint);
+        self.adopt(scan);
+        self.notes_written = written;
+        self.output.reopen_at(self.safe_end)
+    }
+
+    /// Replaces the file by one with the kept cases in order and one checkpoint, unless `stop` is set first.
+    fn rewrite(&mut self, stop: &AtomicBool) -> Result<(), Error> {
+        self.end_block()?;
+        self.write_strays()?;
+        let scratch = Output::scratch_path(&self.output.path, "sorting");
+        let rewritten = self.rewritten(&scratch, stop);
+        if !matches!(rewritten, Ok(Some(_))) {
+            // It is only a leftover, and the next rewriting would replace it.
+            let _ = fs::remove_file(&scratch);
+        }
+        if let Some(new) = rewritten? {
+            *self = new;
+        }
+        Ok(())
+    }
+
+    fn rewritten(&self, scratch: &Path, stop: &AtomicBool) -> Result<Option<Self>, Error> {
+        let _ = fs::remove_file(scratch);
+        let (mut new, store) = (Self::create(scratch, self.header.clone(), false)?, self.output.store()?);
+        let blocks = self.blocks.iter().map(|entry| (&store, entry)).collect();
+        let empty = Cases { causes: self.causes.clone(), ..self.header.cases() };
+        for batch in Union::new(self.open.layout.clone(), empty, blocks) {
+            if stop.load(Ordering::Relaxed) {
+                return Ok(None);
+            } else if new.room() == 0 {
+                break;
+            }
+            new.push(&batch?)?;
+        }
+        (new.coverage, new.notes) = (self.coverage.clone(), self.notes.clone());
+        if self.coverage.parts().iter().all(|part| part.finished) {
+            new.end_block()?;
+            new.close_as_it_is()?;
+        } else {
+            new.append_checkpoint()?;
+            new.output.sync()?;
+            new.is_untidy = true;
+        }
+        new.output.replace(&self.output)?;
+        Ok(Some(new))
+    }
+
+    fn close_as_it_is(&mut self) -> Result<(), Error> {
+        let checkpoint = self.append_checkpoint()?;
+        // With a second copy of the header, damage to the first does not cost all the cases.
+        self.append_json(Kind::Header, &self.header.clone())?;
+        let index = self.append_compressed(Kind::Index, &encode_index(checkpoint, &self.blocks))?;
+        self.output.seal(index)?;
+        // Whatever is appended next first opens the file again.
+        self.output.end = 0;
+        Ok(())
+    }
+
+    /// Closes the corpus in the state `coverage`, finished or not, and opens it for reading.
+    pub fn close(mut self, coverage: Coverage, stop: &AtomicBool) -> Result<Reader, Error> {
+        self.set_coverage(coverage)?;
+        self.close_as_it_is()?;
+        let is_worth_tidying = self.is_untidy && self.ascended <= TIDY_CASES;
+        if self.coverage.parts().iter().all(|part| part.finished)
+            && (self.strays_written > 0 || is_worth_tidying)
+        {
+            // The file is whole without this, so a disk that has no room for a second copy is no fault.
+            match self.rewrite(stop) {
+                Ok(()) | Err(Error::Write { .. } | Error::Create { .. }) => {}
+                Err(other) => return Err(other),
+            }
+        }
+        Reader::of_store(self.output.store()?)
+    }
+
+    /// Closes the corpus of a search that has run to its end in one piece.
+    pub fn finish(self, summary: Summary) -> Result<Reader, Error> {
+        self.close(Part { finished: true, summary, ..Part::default() }.into(), &AtomicBool::new(false))
+    }
+}

@@ -1,0 +1,4 @@
+//! Tests of the corpus format.
+
+mod round_trip;
+mod support;
