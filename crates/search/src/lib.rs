@@ -3,6 +3,7 @@
 mod checker;
 mod comparison;
 mod domain;
+pub mod run;
 
 pub use checker::{Checked, Checker, Finding};
 pub use comparison::{Comparison, Reference, Side, Verdict};
