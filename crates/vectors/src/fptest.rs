@@ -3,7 +3,7 @@
 //! A number is its sign, its leading bit, its fraction field as a hexadecimal *integer*, and its
 //! unbiased exponent. So `+1.400000P0` is 1.5 in binary32, where C's `0x1.4p0` is 1.25.
 
-use halfway_float::{Flags, Float, Format, Operation, Rounding, Type};
+use halfway_float::{Class, Flags, Float, Format, Operation, Rounding, Type};
 
 pub(crate) const ROUNDINGS: [(&str, Rounding); 5] = [
     ("=0", Rounding::NearestEven),
@@ -14,7 +14,7 @@ pub(crate) const ROUNDINGS: [(&str, Rounding); 5] = [
 ];
 
 /// `v` and `w` are underflow under FPgen's other two definitions of it.
-pub(crate) const FLAG_LETTERS: [(char, Flags); 7] = [
+const FLAG_LETTERS: [(char, Flags); 7] = [
     ('x', Flags::INEXACT),
     ('u', Flags::UNDERFLOW),
     ('o', Flags::OVERFLOW),
@@ -89,4 +89,28 @@ pub(crate) fn parse_float(word: &str, format: Format) -> Option<Float> {
         }
     };
     Some(magnitude.with_sign(negative))
+}
+
+/// Writes a value. A NaN keeps only whether it signals.
+pub(crate) fn spell(ty: Type, bits: u128) -> String {
+    let Type::Float(format) = ty else { return ty.hex(bits) };
+    let value = Float::from_bits(format, bits);
+    let sign = if value.is_negative() { '-' } else { '+' };
+    match value.class() {
+        Class::Nan => if value.is_signalling() { "S" } else { "Q" }.to_owned(),
+        Class::Infinite => format!("{sign}Inf"),
+        Class::Zero => format!("{sign}Zero"),
+        class => format!(
+            "{sign}{}.{:0digits$X}P{}",
+            u8::from(class == Class::Normal),
+            value.fraction(),
+            value.exponent_field().max(1) as i32 - format.bias(),
+            digits = format.fraction_bits().div_ceil(4) as usize
+        ),
+    }
+}
+
+/// Writes flags as a word such as `xu`.
+pub(crate) fn spell_flags(flags: Flags) -> String {
+    FLAG_LETTERS[..5].iter().filter(|(_, flag)| flags.contains(*flag)).map(|(letter, _)| letter).collect()
 }

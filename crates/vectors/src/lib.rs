@@ -1,8 +1,16 @@
 //! Test vectors in other people's formats: reading them, writing them, and choosing few of them.
 
+mod cover;
+mod escape;
 mod fptest;
+pub mod junit;
+mod operation;
 mod read;
+mod write;
 
+pub use cover::{Cover, Faults, cover};
+pub use operation::SingleOperation;
 pub use read::{
     InputFormat, MAX_LINE_BYTES, Notation, ReadError, ReadOptions, Results, Vector, VectorReader,
 };
+pub use write::{Export, OutputFormat, Row, Unsupported, VectorWriter};

@@ -1,3 +1,4 @@
 //! The integration tests of `halfway-vectors`.
 
 mod read;
+mod write;

@@ -59,8 +59,11 @@ pub(super) fn styles(columns: &[Sample<'_>], has_flags: bool, stated: Option<Bar
     let numbers = any(&|column| column.has(Look::Decimal) || column.has(Look::Unmistakable));
     let prefixed = any(&|column| column.has(Look::Prefixed));
     let all_full_width = columns.iter().all(|c| c.fields.iter().all(|field| c.is_full_width(field)));
-    // Eight digits in every field, or TestFloat's flags after them, are no coincidence.
-    let laid_out = all_full_width && !numbers && !prefixed && (has_flags || any(&|c| c.ty.hex_digits() >= 8));
+    // Eight digits in every float, or TestFloat's flags after them, are no coincidence.
+    let laid_out = all_full_width
+        && !numbers
+        && !prefixed
+        && (has_flags || any(&|c| c.ty.format().is_some() && c.ty.hex_digits() >= 8));
     let bits = laid_out || any(&|column| column.shows_bits());
     let decimal_comma =
         any(&|column| column.fields.iter().any(|field| field.contains(',') && !may_group_thousands(field)));

@@ -1,0 +1,77 @@
+//! A pytest module. It passes Python's floats, which hold every format up to binary64 exactly.
+
+use std::io::Write;
+
+use halfway_float::{Float, Format, Type};
+
+use super::{Export, Layout, Unsupported, storage_bits, write_list};
+
+/// pytest takes about a millisecond for each test, so more vectors than this share tests.
+const MAX_TESTS: u64 = 1000;
+
+fn is_python_float(ty: Type) -> bool {
+    ty.format().is_some_and(|format| Format::F64.contains(format))
+}
+
+/// The name of a type in `ctypes`, if it has one.
+fn ctypes_name(ty: Type) -> Option<String> {
+    match ty {
+        Type::F32 => Some("c_float".into()),
+        Type::F64 => Some("c_double".into()),
+        Type::BOOL => Some("c_bool".into()),
+        Type::Int(int) => Some(format!("c_{}int{}", if int.signed { "" } else { "u" }, storage_bits(ty))),
+        Type::Float(_) => None,
+    }
+}
+
+pub(super) fn layout(export: &Export) -> Result<Layout, Unsupported> {
+    if export.nan_bits && export.signature.result.format().is_some() {
+        return Err(Unsupported(
+            "Python's floats do not keep the bits of a NaN, which this corpus compares; export it as c, rust or npy".into(),
+        ));
+    }
+    let types = export.types();
+    let function = export.callee(&[":", "."])?;
+    let target = match function.rsplit_once('.') {
+        _ if function.contains(':') => function,
+        Some((module, name)) => format!("{module}:{name}"),
+        None => format!("{function}:{function}"),
+    };
+    let names: Option<Vec<_>> =
+        types.iter().map(|&ty| Some(format!("ctypes.{}", ctypes_name(ty)?))).collect();
+    let wide = types.iter().any(|&ty| ty.format().is_some() && !is_python_float(ty));
+    let is_nan = export.nan_test().filter(|_| !is_python_float(export.signature.result));
+    let values = [
+        ("PROVENANCE", export.comments("#")),
+        ("TARGET", target),
+        (
+            "BITS_REMARK",
+            if wide { "\n# A float wider than Python's is passed as its bit pattern, an int." } else { "" }
+                .into(),
+        ),
+        ("C_TYPES", names.map_or_else(String::new, |names| names.join(", "))),
+        (
+            "IS_NAN",
+            is_nan.map_or("value != value".into(), |(magnitude, top)| {
+                format!("value & {magnitude:#X} > {top:#X}")
+            }),
+        ),
+        ("STEP", export.count.div_ceil(MAX_TESTS).to_string()),
+    ];
+    let values: Vec<_> = values.iter().map(|(key, value)| (*key, value.as_str())).collect();
+    let rows = Layout::of_rows(move |row, out| {
+        out.extend_from_slice(b"    (");
+        write_list(out, &types, row, ", ", |out, ty, bits| {
+            let text = match ty {
+                Type::Float(format) if is_python_float(ty) => {
+                    format!("\"{}\"", Float::from_bits(format, bits).hex_float())
+                }
+                Type::Float(_) => ty.hex(bits),
+                Type::Int(_) => ty.decimal(bits),
+            };
+            out.extend(text.bytes());
+        });
+        writeln!(out, "),")
+    });
+    Ok(rows.within(include_str!("templates/test.py.in"), &values))
+}
