@@ -4,7 +4,8 @@ use halfway_program::Device;
 use halfway_program::lower::{Model, OptionError};
 
 /// One line for each vendor's crate.
-const VENDORS: &[&[Model]] = &[halfway_model_cpu::MODELS, halfway_model_amd::MODELS];
+const VENDORS: &[&[Model]] =
+    &[halfway_model_cpu::MODELS, halfway_model_nvidia::MODELS, halfway_model_amd::MODELS];
 
 /// Why a name is not that of a model.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,6 +1,8 @@
 //! Floating-point operators, comparisons and casts.
 
-use halfway_float::{Env, Exact, Float, Flush, Format, IntType, Operation, Propagation, Rounding, Type};
+use halfway_float::{
+    Class, Env, Exact, Flags, Float, Flush, Format, IntType, Operation, Propagation, Rounding, Type,
+};
 
 use super::{Lowering, is_fp8};
 use crate::graph::Operator;
@@ -20,10 +22,8 @@ impl Lowering<'_> {
 
     /// An operator as IEEE 754 defines it. A product is offered for contraction.
     pub fn standard_operator(&mut self, operation: Operation, operands: &[Id], format: Format) -> Id {
-        match (operation, operands) {
-            (Operation::Mul, &[a, b]) => self.fusable_product(a, b, format),
-            _ => self.arith(operation, operands, format),
-        }
+        let result = self.arith(operation, operands, format);
+        self.fusable(result)
     }
 
     /// A value passed through the arithmetic unit unchanged, but for flushing and the choice of NaN.
@@ -111,7 +111,9 @@ impl Lowering<'_> {
     }
 
     fn folds(&self, operands: &[Id]) -> bool {
-        self.rules.folds_constants() && operands.iter().all(|&id| self.builder.constant_bits(id).is_some())
+        self.rules.folds_constants()
+            && !self.is_opaque()
+            && operands.iter().all(|&id| self.builder.constant_bits(id).is_some())
     }
 
     pub(super) fn literal(&mut self, number: Exact, format: Format) -> Id {
@@ -150,7 +152,37 @@ impl Lowering<'_> {
         if evaluated != format {
             self.remark(&format!("evaluated in {evaluated}, not in {format}"));
         }
+        if let Some(simpler) = self.simplified(operation, operands[0], operands[1], evaluated) {
+            return Ok(simpler);
+        }
         rules.operator(self, operation, operands, evaluated)
+    }
+
+    /// What a compiler puts in place of an operator with a trivial operand. That keeps the value, but
+    /// skips the flushing, or lets a quotient be contracted.
+    fn simplified(&mut self, operation: Operation, a: Id, b: Id, format: Format) -> Option<Id> {
+        if !matches!(format, Format::F32 | Format::F64) {
+            return None;
+        }
+        let known = |id: Id| {
+            let bits = self.builder.constant_bits(id).filter(|_| self.folds(&[id]))?;
+            Some(Float::from_bits(self.builder.format(id), bits))
+        };
+        let commutes = matches!(operation, Operation::Add | Operation::Mul);
+        let (x, constant) = known(b).map(|b| (a, b)).or(known(a).filter(|_| commutes).map(|a| (b, a)))?;
+        let neutral = match operation {
+            Operation::Add | Operation::Sub => Float::zero(format, operation == Operation::Add),
+            _ => Float::one(format),
+        };
+        if constant == neutral {
+            return Some(x);
+        }
+        let inverse = Operation::Div.apply(&[Float::one(format), constant], format, Env::default());
+        let exact = inverse.flags == Flags::NONE && inverse.value.class() == Class::Normal;
+        (operation == Operation::Div && exact).then(|| {
+            let inverse = self.builder.float(inverse.value);
+            self.standard_operator(Operation::Mul, &[x, inverse], format)
+        })
     }
 
     pub(super) fn cast(&mut self, value: Id, to: Type, explicit: bool) -> Id {

@@ -18,7 +18,7 @@ use halfway_float::{Env, Exact, Float, Format, IntType, Operation, Parameter, Ro
 
 pub use catalogue::{Model, OptionError, Switch};
 pub use contraction::Contraction;
-use contraction::Product;
+use contraction::{Fusion, Product};
 pub use rules::{Call, IntegerDivision, Rules, WideShift};
 
 use crate::graph::{CType, Expr, ExprId, Graph, Kind};
@@ -43,6 +43,8 @@ struct Value {
     id: Id,
     /// The multiplication that made it, if a sum may still absorb that.
     product: Option<Product>,
+    /// Whether it has passed through a `volatile` variable, so that no compiler knows it.
+    opaque: bool,
 }
 
 /// A graph on its way to becoming a program.
@@ -62,7 +64,7 @@ pub struct Lowering<'a> {
 
 impl<'a> Lowering<'a> {
     /// Lowers every needed expression. `fusions` names, for each sum, the operand that it absorbs.
-    fn run(rules: &'a dyn Rules, graph: &'a Graph, fusions: &[Option<usize>]) -> Result<Self, LowerError> {
+    fn run(rules: &'a dyn Rules, graph: &'a Graph, fusions: &[Option<Fusion>]) -> Result<Self, LowerError> {
         let parameter =
             |(name, ty): &(String, CType)| Parameter { name: name.clone(), ty: stored(rules, *ty) };
         let mut builder = Builder::new(graph.parameters.iter().map(parameter).collect());
@@ -90,15 +92,21 @@ impl<'a> Lowering<'a> {
         self.values[expr].expect("operands come before their users")
     }
 
-    fn value_of_current(&mut self, fused: Option<usize>) -> Result<Value, LowerError> {
+    fn value_of_current(&mut self, fused: Option<Fusion>) -> Result<Value, LowerError> {
         let (rules, ty) = (self.rules, self.expr().ty);
         rules.admit(self, ty)?;
         let id = match fused {
-            Some(operand) => self.fused_sum(operand),
+            Some(fusion) => self.fused_sum(fusion),
             None => self.node_of_current()?,
         };
         let offered = self.offered.filter(|product| product.id == id);
-        Ok(Value { id, product: offered.or_else(|| self.inherited_product(id)) })
+        Ok(Value { id, product: offered.or_else(|| self.inherited_product(id)), opaque: self.is_opaque() })
+    }
+
+    fn is_opaque(&self) -> bool {
+        let expr = self.expr();
+        expr.kind == Kind::Store { volatile: true }
+            || expr.operands.iter().any(|&operand| self.value(operand).opaque)
     }
 
     fn node_of_current(&mut self) -> Result<Id, LowerError> {

@@ -83,7 +83,8 @@ pub trait Rules: fmt::Debug + Send + Sync {
         format
     }
 
-    /// Whether the compiler works out operators and casts on constants itself, rounding to nearest.
+    /// Whether the compiler works out operators and casts on constants itself, rounding to nearest, and
+    /// simplifies `x * 1`, `x - 0` and a division by a power of two.
     fn folds_constants(&self) -> bool {
         true
     }
@@ -126,8 +127,7 @@ pub trait Rules: fmt::Debug + Send + Sync {
 
     /// The instruction that a contracted `a * b + c` becomes.
     fn multiply_add(&self, lowering: &mut Lowering, operands: [Id; 3], format: Format) -> Id {
-        lowering.remark("contracted into a fused multiply-add");
-        lowering.arith(Operation::Fma, &operands, format)
+        lowering.fused_multiply_add(operands, format)
     }
 
     /// [`Op::Negate`] or [`Op::Abs`] of a value that is not constant.

@@ -1,0 +1,42 @@
+//! Asking the GPU for an instruction's result on every argument of its reduced range.
+
+use halfway_engine::cuda::{CudaError, Gpu};
+
+/// The reduced argument has this many bits: a row's index, then the offset in the row.
+const POINTS: u32 = 1 << 23;
+
+const THREADS: u32 = 256;
+
+/// The results of the PTX instruction `name.approx.ftz.f32`, in the order of the table's rows.
+pub fn results(gpu: &Gpu, name: &str) -> Result<Vec<u32>, CudaError> {
+    let source = format!(
+        r#"extern "C" __global__ void apply(float *values) {{
+            float &x = values[blockIdx.x * blockDim.x + threadIdx.x];
+            asm("{name}.approx.ftz.f32 %0, %0;" : "+f"(x));
+        }}"#
+    );
+    let inputs = inputs(name);
+    let values = gpu.upload(&inputs)?;
+    let apply = gpu.compile(&source, &[])?.function("apply")?;
+    gpu.launch(&apply, inputs.len() as u32 / THREADS, THREADS, &[values.address()])?;
+    gpu.download(&values, inputs.len())
+}
+
+/// The number of arguments. The square roots tell even exponents from odd ones, and so span two binades.
+pub fn count(name: &str) -> u32 {
+    if name.ends_with("sqrt") { 2 * POINTS } else { POINTS }
+}
+
+fn inputs(name: &str) -> Vec<u32> {
+    (0..count(name)).map(|step| if name == "sin" { angle(step) } else { 1f32.to_bits() + step }).collect()
+}
+
+/// The least angle that the instruction reads as `step / POINTS` of a quarter turn, or more. Angles below
+/// pi/2 are at most 2^-23 apart, which is less than a step, so none is skipped.
+fn angle(step: u32) -> u32 {
+    let turns = f64::from(step) / f64::from(4 * POINTS);
+    let per_radian = f64::from((0.5 * std::f64::consts::FRAC_1_PI) as f32);
+    let near = (turns / per_radian) as f32;
+    // The product of two floats is exact in a double.
+    if f64::from(near) * per_radian >= turns { near } else { near.next_up() }.to_bits()
+}
