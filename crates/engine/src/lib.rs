@@ -1,6 +1,9 @@
 //! Runs programs on batches: SIMD, the GPU and real devices.
 
+mod cpu;
 pub mod cuda;
+mod lanes;
 pub mod real;
 
+pub use cpu::{Batch, Column, Isa, Marks, Scan};
 pub use real::{RealDevice, RealError};

@@ -1,0 +1,294 @@
+//! An interpreter that applies each instruction to a block of lanes. Its loops are plain Rust, which
+//! the compiler vectorises once for any processor and once for AVX2.
+
+use halfway_float::{Operation, Rounding, Type};
+use halfway_program::Predicate;
+
+use super::column::{Word, with_word};
+use super::real::{Real, narrow};
+use super::{Column, GROUP, Isa, Window};
+use crate::lanes::{BitOp, Inst, Kind, LaneOp, Lanes};
+
+/// Long enough to hide the dispatch, and short enough that twenty blocks stay in a 32 KB cache.
+const BLOCK: usize = 256;
+
+#[derive(Clone, Debug)]
+pub(super) struct Interpreter {
+    lanes: Lanes,
+    per_row: Vec<bool>,
+    /// The slot in which each instruction leaves its block. A mask there has 32 bits a lane.
+    slot_of: Vec<usize>,
+    slots: Vec<Column>,
+    spare: Column,
+    isa: Isa,
+}
+
+/// Expands `$body` once for each listed variant, with `$name` a constant, so that each gets its own loop.
+macro_rules! specialise {
+    ($value:expr, $name:ident: $ty:ident in [$($variant:ident),*] => $body:expr) => {
+        match $value {
+            $($ty::$variant => {
+                const $name: $ty = $ty::$variant;
+                $body
+            })*
+            #[allow(unreachable_patterns)]
+            other => unreachable!("lane code has no {other:?} here"),
+        }
+    };
+}
+
+impl Interpreter {
+    pub fn new(lanes: Lanes, per_row: Vec<bool>, isa: Isa) -> Self {
+        let mut last_use = vec![0; lanes.insts.len()];
+        for (at, inst) in lanes.insts.iter().enumerate() {
+            inst.operands.iter().for_each(|&reg| last_use[reg] = at);
+        }
+        lanes.outputs.iter().for_each(|&reg| last_use[reg] = usize::MAX);
+        let (mut slot_of, mut slots, mut free) = (Vec::new(), Vec::<Column>::new(), Vec::<usize>::new());
+        for (at, inst) in lanes.insts.iter().enumerate() {
+            let kind = inst.kind.max(Kind::W32);
+            let constant = if let LaneOp::Constant(bits) = inst.op { Some(bits) } else { None };
+            let reused = free.iter().rposition(|&slot| slots[slot].kind() == kind && constant.is_none());
+            slot_of.push(reused.map_or(slots.len(), |position| free.swap_remove(position)));
+            if reused.is_none() {
+                let bits = constant.unwrap_or(0);
+                let mut column = Column::new(kind);
+                column.extend(std::iter::repeat_n(
+                    if inst.kind == Kind::Mask { bits.wrapping_neg() } else { bits },
+                    BLOCK,
+                ));
+                slots.push(column);
+            }
+            for &reg in &inst.operands {
+                if last_use[reg] == at && !matches!(lanes.insts[reg].op, LaneOp::Constant(_)) {
+                    free.push(slot_of[reg]);
+                    last_use[reg] = usize::MAX;
+                }
+            }
+        }
+        Self { lanes, per_row, slot_of, slots, spare: Column::new(Kind::W32), isa }
+    }
+
+    pub fn run(&mut self, inputs: &[&Column], window: &Window, outputs: &mut [Column]) {
+        #[cfg(target_arch = "x86_64")]
+        #[allow(unsafe_code)]
+        if self.isa.has_half() {
+            // SAFETY: an `Isa` exists only for what the processor has.
+            return unsafe { self.run_avx2(inputs, window, outputs) };
+        }
+        self.run_blocks(inputs, window, outputs);
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,fma,f16c")]
+    fn run_avx2(&mut self, inputs: &[&Column], window: &Window, outputs: &mut [Column]) {
+        self.run_blocks(inputs, window, outputs);
+    }
+
+    #[inline(always)]
+    fn run_blocks(&mut self, inputs: &[&Column], window: &Window, outputs: &mut [Column]) {
+        let mut written = 0;
+        for row in window.rows.clone() {
+            for start in (0..window.lanes).step_by(BLOCK) {
+                let (lane, count) = (window.first_lane + start, BLOCK.min(window.lanes - start));
+                for (inst, &slot) in self.lanes.insts.iter().zip(&self.slot_of) {
+                    std::mem::swap(&mut self.spare, &mut self.slots[slot]);
+                    let out = &mut self.spare;
+                    match inst.op {
+                        LaneOp::Constant(_) => {}
+                        LaneOp::Input(at) => with_word!(inst.kind, W => {
+                            let (out, input) = (&mut out.words_mut::<W>()[..count], inputs[at].words::<W>());
+                            if self.per_row[at] { out.fill(input[row]) } else { out.copy_from_slice(&input[lane..][..count]) }
+                        }),
+                        _ => {
+                            let operand = |at: usize| {
+                                &self.slots[self.slot_of[inst.operands[at.min(inst.operands.len() - 1)]]]
+                            };
+                            Block { out, operands: [operand(0), operand(1), operand(2)], count }
+                                .execute(inst);
+                        }
+                    }
+                    std::mem::swap(&mut self.spare, &mut self.slots[slot]);
+                }
+                for (output, &reg) in outputs.iter_mut().zip(&self.lanes.outputs) {
+                    store(&self.slots[self.slot_of[reg]], count, output, written);
+                }
+                written += count;
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn store(block: &Column, count: usize, output: &mut Column, at: usize) {
+    if output.kind() != Kind::Mask {
+        return with_word!(block.kind(), W => output.words_mut::<W>()[at..][..count].copy_from_slice(&block.words()[..count]));
+    }
+    let groups = block.words::<u32>()[..count].as_chunks::<GROUP>().0;
+    for (word, group) in output.words_mut::<u64>()[at / GROUP..].iter_mut().zip(groups) {
+        let half =
+            |lanes: &[u32]| lanes.iter().enumerate().fold(0, |bits, (lane, mask)| bits | mask & 1 << lane);
+        *word = u64::from(half(&group[..32])) | u64::from(half(&group[32..])) << 32;
+    }
+}
+
+/// One instruction's operands and result. Missing operands repeat the last.
+struct Block<'a> {
+    out: &'a mut Column,
+    operands: [&'a Column; 3],
+    count: usize,
+}
+
+#[inline(always)]
+fn mask(truth: bool) -> u32 {
+    u32::from(truth).wrapping_neg()
+}
+
+macro_rules! bit_op {
+    ($block:expr, $op:expr, $word:ty, $signed:ty) => {
+        specialise!($op, OP: BitOp in [And, AndNot, Or, Xor, Add, Sub, Mul, Shl, Shr, Sar, Min, Max] => {
+            const WIDTH: $word = <$word>::BITS as $word;
+            $block.map(|a: $word, b: $word, _: $word| match OP {
+                BitOp::And => a & b,
+                BitOp::AndNot => !a & b,
+                BitOp::Or => a | b,
+                BitOp::Xor => a ^ b,
+                BitOp::Add => a.wrapping_add(b),
+                BitOp::Sub => a.wrapping_sub(b),
+                BitOp::Mul => a.wrapping_mul(b),
+                BitOp::Shl if b < WIDTH => a << (b % WIDTH),
+                BitOp::Shr if b < WIDTH => a >> (b % WIDTH),
+                BitOp::Shl | BitOp::Shr => 0,
+                BitOp::Sar => (a as $signed >> b.min(WIDTH - 1)) as $word,
+                BitOp::Min => a.min(b),
+                BitOp::Max => a.max(b),
+            })
+        })
+    };
+}
+
+impl Block<'_> {
+    #[inline(always)]
+    fn map<A: Word, B: Word, Out: Word>(self, f: impl Fn(A, B, B) -> Out) {
+        let [a, b, c] = self.operands;
+        let (a, b, c) = (&a.words()[..self.count], &b.words()[..self.count], &c.words()[..self.count]);
+        for (((out, &a), &b), &c) in self.out.words_mut()[..self.count].iter_mut().zip(a).zip(b).zip(c) {
+            *out = f(a, b, c);
+        }
+    }
+
+    #[inline(always)]
+    fn compare<W: Word, T: PartialOrd>(self, predicate: Predicate, read: impl Fn(W) -> T) {
+        specialise!(predicate, P: Predicate in [Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual] => {
+            self.map(|a: W, b: W, _| {
+                let (a, b) = (read(a), read(b));
+                mask(match P {
+                    Predicate::Equal => a == b,
+                    Predicate::NotEqual => a != b,
+                    Predicate::Less => a < b,
+                    Predicate::LessEqual => a <= b,
+                    Predicate::Greater => a > b,
+                    Predicate::GreaterEqual => a >= b,
+                })
+            })
+        });
+    }
+
+    #[inline(always)]
+    fn execute(self, inst: &Inst) {
+        let wide = self.operands[0].kind() == Kind::W64;
+        match inst.op {
+            LaneOp::Bits(op) if wide => bit_op!(self, op, u64, i64),
+            LaneOp::Bits(op) => bit_op!(self, op, u32, i32),
+            LaneOp::CompareBits(predicate) => {
+                with_word!(self.operands[0].kind(), W => self.compare(predicate, |x: W| x))
+            }
+            LaneOp::LeadingZeros if wide => self.map(|a: u64, _: u64, _| u64::from(a.leading_zeros())),
+            LaneOp::LeadingZeros => self.map(|a: u32, _: u32, _| a.leading_zeros()),
+            LaneOp::Extend => self.map(|a: u32, _: u32, _| u64::from(a)),
+            LaneOp::Truncate => self.map(|a: u64, _: u64, _| a as u32),
+            LaneOp::Select => {
+                with_word!(inst.kind, W => self.map(|mask: u32, a: W, b| if mask != 0 { a } else { b }))
+            }
+            LaneOp::Gather(ref table) => {
+                let entry = |index: u32| table[(index as usize).min(table.len() - 1)].into();
+                with_word!(inst.kind, W => self.map(|index: u32, _: u32, _| W::cut(entry(index))));
+            }
+            LaneOp::Widen => self.map(|a: u32, _: u32, _| f64::from(f32::from_bits(a)).to_bits()),
+            LaneOp::Narrow(rounding) => {
+                specialise!(rounding, R: Rounding in [NearestEven, TowardZero, Up, Down, Odd] => {
+                    self.map(|a: u64, _: u64, _| narrow(f64::from_bits(a), R).to_bits());
+                })
+            }
+            #[cfg(target_arch = "x86_64")]
+            LaneOp::RoundHalf(_) | LaneOp::HalvesDiffer(..) => self.halves(&inst.op),
+            LaneOp::Scalar(ref op, ref types, ty) => with_word!(inst.kind, W => {
+                let mut operands = [(Type::BOOL, 0); 3];
+                for (lane, out) in self.out.words_mut::<W>()[..self.count].iter_mut().enumerate() {
+                    for ((operand, column), ty) in operands.iter_mut().zip(self.operands).zip(types) {
+                        *operand = (*ty, column.get(lane) & ty.mask());
+                    }
+                    *out = W::cut(op.apply(&operands[..types.len()], ty).bits);
+                }
+            }),
+            _ if wide => self.floats::<f64>(&inst.op),
+            _ => self.floats::<f32>(&inst.op),
+        }
+    }
+
+    #[inline(always)]
+    fn floats<F: Real>(self, op: &LaneOp) {
+        match *op {
+            LaneOp::Float(operation, rounding) => {
+                specialise!(operation, O: Operation in [Add, Sub, Mul, Div, Sqrt, Fma] => {
+                    specialise!(rounding, R: Rounding in [NearestEven, TowardZero, Up, Down, Odd] => {
+                        self.map(#[inline(always)] |a: F::Bits, b: F::Bits, c| {
+                            let (a, b, c) = (F::of(a), F::of(b), F::of(c));
+                            if R == Rounding::NearestEven { F::nearest(O, a, b, c) } else { F::directed(O, a, b, c, R) }.bits()
+                        })
+                    })
+                })
+            }
+            LaneOp::Integral(rounding) => {
+                specialise!(rounding, R: Rounding in [NearestEven, TowardZero, Up, Down] => {
+                    self.map(|a: F::Bits, _: F::Bits, _| F::of(a).integral(R).bits());
+                })
+            }
+            LaneOp::FromInt => self.map(|a: F::Bits, _: F::Bits, _| F::of_signed(a).bits()),
+            LaneOp::ToInt => self.map(|a: F::Bits, _: F::Bits, _| F::of(a).to_signed()),
+            LaneOp::CompareFloats(predicate) => self.compare(predicate, F::of),
+            _ => unreachable!("{op:?} is not an operation on carriers"),
+        }
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unsafe_code)]
+    #[inline(always)]
+    fn halves(self, op: &LaneOp) {
+        use std::arch::x86_64::{__m256, _mm256_cvtph_ps, _mm256_cvtps_ph};
+        let round = |lanes: [u32; 8], rounding| {
+            // SAFETY: these operations are lowered only for an `Isa` with F16C, and the arrays are plain
+            // bits of the vector's size.
+            unsafe {
+                let x = std::mem::transmute::<[u32; 8], __m256>(lanes);
+                std::mem::transmute::<__m256, [u32; 8]>(_mm256_cvtph_ps(match rounding {
+                    Rounding::Down => _mm256_cvtps_ph::<1>(x),
+                    Rounding::Up => _mm256_cvtps_ph::<2>(x),
+                    Rounding::TowardZero => _mm256_cvtps_ph::<3>(x),
+                    _ => _mm256_cvtps_ph::<0>(x),
+                }))
+            }
+        };
+        let [a, b, _] = self.operands.map(|column| column.words::<u32>()[..self.count].as_chunks().0);
+        for ((out, &a), &b) in self.out.words_mut::<u32>().as_chunks_mut().0.iter_mut().zip(a).zip(b) {
+            *out = match *op {
+                LaneOp::HalvesDiffer(first, second) => {
+                    let (a, b) = (round(a, first), round(b, second));
+                    std::array::from_fn(|lane| mask(a[lane] != b[lane]))
+                }
+                LaneOp::RoundHalf(rounding) => round(a, rounding),
+                _ => unreachable!("{op:?} is not an operation on halves"),
+            };
+        }
+    }
+}

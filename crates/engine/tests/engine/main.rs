@@ -1,0 +1,4 @@
+//! Every way to run a program against the scalar evaluator.
+
+mod random;
+mod simd;
