@@ -21,6 +21,16 @@ impl RealError {
     }
 }
 
+/// Roughly what a real device takes, in nanoseconds. A search sizes its batches by it, so it must not
+/// depend on a measurement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cost {
+    /// For each call of [`RealDevice::run`].
+    pub per_call: u64,
+    /// For each row.
+    pub per_row: u64,
+}
+
 /// A function that really runs: on this processor, on the GPU, or in another process.
 pub trait RealDevice: fmt::Debug + Send + Sync {
     /// Its arguments and result.
@@ -29,4 +39,9 @@ pub trait RealDevice: fmt::Debug + Send + Sync {
     /// Replaces `results` by one bit pattern for each row of `inputs`, which holds one column of bit
     /// patterns for each argument. Several threads may call this at once.
     fn run(&self, inputs: &[&[u128]], results: &mut Vec<u128>) -> Result<(), RealError>;
+
+    /// Roughly what it takes. The default suits compiled code that another process or a GPU runs.
+    fn cost(&self) -> Cost {
+        Cost { per_call: 30_000, per_row: 30 }
+    }
 }

@@ -1,0 +1,40 @@
+//! Findings grouped by cause, with the simplest example of each.
+
+use std::collections::BTreeMap;
+
+use halfway_corpus::Case;
+use halfway_search::Comparison;
+use serde::{Deserialize, Serialize};
+
+/// The first step at which the two sides part, if both can be followed step by step.
+pub(crate) fn first_divergence(_comparison: &Comparison, _inputs: &[u128]) -> Option<String> {
+    None
+}
+
+/// What an episode hands on besides its counts. Merging is commutative and associative.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Exhibits {
+    /// The number of the first failing candidate, from 1, and its generator.
+    pub first: Option<(u64, String)>,
+    /// For each cause, the least complexity and the first case that has it.
+    pub simplest: BTreeMap<String, (u32, Case)>,
+}
+
+impl Exhibits {
+    /// Keeps `case` if it is the simplest of its cause, and says whether it did.
+    pub fn offer(&mut self, cause: &str, complexity: u32, case: &Case) -> bool {
+        let is_simpler =
+            self.simplest.get(cause).is_none_or(|(least, first)| (complexity, case) < (*least, first));
+        if is_simpler {
+            self.simplest.insert(cause.to_owned(), (complexity, case.clone()));
+        }
+        is_simpler
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.first = self.first.take().into_iter().chain(other.first.clone()).min();
+        for (cause, (complexity, case)) in &other.simplest {
+            self.offer(cause, *complexity, case);
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! A second opinion on findings, from the scalar evaluator and MPFR.
+
+use halfway_corpus::Case;
+use halfway_search::{Comparison, Reference, Side};
+
+use crate::HuntError;
+
+/// A side's results on these cases; `None` where it has none.
+///
+/// A real device gets them in reverse, so that replies that were one row out of step cannot repeat.
+fn results(side: &Side, cases: &[Case]) -> Result<Vec<Option<u128>>, HuntError> {
+    match side {
+        Side::Model(program) => Ok(cases.iter().map(|case| program.evaluate(&case.inputs).ok()).collect()),
+        Side::Real(device) => {
+            let column = |at| cases.iter().rev().map(|case| case.inputs[at]).collect::<Vec<_>>();
+            let columns: Vec<_> = (0..side.signature().arity()).map(column).collect();
+            let mut results = Vec::new();
+            device.run(&columns.iter().map(Vec::as_slice).collect::<Vec<_>>(), &mut results)?;
+            Ok(results.into_iter().rev().map(Some).collect())
+        }
+    }
+}
+
+/// Checks that both sides give these cases' results when they are run again.
+pub(crate) fn confirm(comparison: &Comparison, cases: &[Case]) -> Result<(), HuntError> {
+    if cases.is_empty() {
+        return Ok(());
+    }
+    let signature = comparison.signature();
+    let (wants, is_reference_real) = match &comparison.reference {
+        Reference::Exact(oracle) => {
+            (cases.iter().map(|case| oracle.value(&case.inputs).ok()).collect(), false)
+        }
+        Reference::Side(side) => (results(side, cases)?, matches!(side, Side::Real(_))),
+    };
+    let gots = results(&comparison.subject, cases)?;
+    for ((case, got), want) in cases.iter().zip(gots).zip(wants) {
+        let opinions = [
+            (case.got, got, matches!(comparison.subject, Side::Real(_))),
+            (case.want, want, is_reference_real),
+        ];
+        for (first, second, is_real) in opinions {
+            if !second.is_some_and(|second| signature.result.agree(first, second, comparison.nan_bits)) {
+                let inputs = signature.parameters.iter().zip(&case.inputs).map(|(p, &bits)| p.ty.hex(bits));
+                let input = inputs.collect::<Vec<_>>().join(" ");
+                let first = signature.result.hex(first);
+                let second = second.map_or("no result".to_owned(), |bits| signature.result.hex(bits));
+                return Err(if is_real {
+                    HuntError::Unsteady { input, first, second }
+                } else {
+                    HuntError::Unconfirmed { input, first, second }
+                });
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,158 @@
+//! One episode: batches of candidates are made and checked, and what they yield steers the next.
+
+use fastrand::Rng;
+use halfway_corpus::Summary;
+use halfway_search::Checker;
+use halfway_search::run::Sink;
+
+use crate::causes::Exhibits;
+use crate::confirm::confirm;
+use crate::generators::Context;
+use crate::ledger::{Ledger, case};
+use crate::schedule::Schedule;
+use crate::space::Candidates;
+use crate::{Hunt, HuntError};
+
+/// The prefixes of the counters of each generator.
+pub(crate) const CANDIDATES: &str = "candidates.";
+pub(crate) const FINDINGS: &str = "findings.";
+
+/// The counter of the episodes that the clock ended, after which a run cannot be reproduced.
+pub(crate) const CUT_SHORT: &str = "episodes.cut short";
+
+/// The name that stands for a generator when the domain is small enough to try every input.
+pub(crate) const EVERY_INPUT: &str = "every-input";
+
+/// Calls in a row that make no candidate, after which the chosen generators are taken to have none.
+const MOST_BARREN_CALLS: u32 = 100_000;
+
+pub(crate) struct Episode<'a> {
+    hunt: &'a Hunt,
+    /// The candidates in the episodes before it, and in it if it runs to its end.
+    start: u64,
+    size: u64,
+    rng: Rng,
+    schedule: Schedule,
+    batch: Candidates<'a>,
+    /// For each call of a generator in this batch, the row after its last candidate, and which it was.
+    turns: Vec<(usize, usize)>,
+    ledger: Ledger<'a>,
+    /// For each generator, its candidates and its findings.
+    yields: Vec<(u128, u128)>,
+}
+
+/// SplitMix64's finaliser. The generator's state is a counter, so near seeds must first be scattered.
+fn scatter(seed: u64) -> u64 {
+    let seed = (seed ^ seed >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    let seed = (seed ^ seed >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
+    seed ^ seed >> 31
+}
+
+impl<'a> Episode<'a> {
+    pub fn new(hunt: &'a Hunt, number: u64) -> Self {
+        Self {
+            hunt,
+            start: hunt.pace.start(number),
+            size: hunt.pace.size(number),
+            rng: Rng::with_seed(scatter(scatter(hunt.settings.seed).wrapping_add(number))),
+            schedule: Schedule::new(hunt.generators.iter().map(|generator| generator.weight())),
+            batch: Candidates::new(&hunt.scene.space),
+            turns: Vec::new(),
+            ledger: Ledger::new(&hunt.comparison, &hunt.scene.space),
+            yields: vec![(0, 0); hunt.generators.len()],
+        }
+    }
+
+    /// A limit on the candidates only cuts the last batch, so a shorter run is the start of a longer one.
+    pub fn run(mut self, checker: &mut Checker, sink: &mut Sink) -> Result<(Summary, Exhibits), HuntError> {
+        let limit = self.size.min(self.hunt.limit().unwrap_or(u64::MAX) - self.start);
+        let (mut done, rows) = (0, self.hunt.pace.batch(self.size));
+        while done < limit && !sink.is_stopped() {
+            if self.hunt.is_overdue() {
+                self.ledger.summary.count(CUT_SHORT, 1);
+                break;
+            }
+            self.batch.truncate(0);
+            self.turns.clear();
+            if self.hunt.is_exhaustive() {
+                self.enumerate(self.start + done, (rows as u64).min(limit - done));
+            } else {
+                self.generate(rows)?;
+            }
+            self.batch.truncate((limit - done) as usize);
+            self.check(self.start + done, checker, sink)?;
+            done += self.batch.len() as u64;
+        }
+        for (at, &(candidates, findings)) in self.yields.iter().enumerate().filter(|(_, counts)| counts.0 > 0)
+        {
+            let name = self.hunt.name_of(at);
+            self.ledger.summary.count(&format!("{CANDIDATES}{name}"), candidates);
+            self.ledger.summary.count(&format!("{FINDINGS}{name}"), findings);
+        }
+        Ok(self.ledger.close())
+    }
+
+    fn enumerate(&mut self, first: u64, count: u64) {
+        for index in first..first + count {
+            let inputs = self.hunt.domain.nth(index.into());
+            self.batch.push(&self.hunt.scene.space.row(|at, _| inputs[at]));
+        }
+        self.turns.push((self.batch.len(), 0));
+    }
+
+    fn generate(&mut self, rows: usize) -> Result<(), HuntError> {
+        let Hunt { generators, scene, pace, .. } = self.hunt;
+        self.schedule.plan(|at| generators[at].is_ready(&self.ledger.leads));
+        let (burst, charge, mut barren) = (pace.burst(self.size), pace.charge(self.size), 0);
+        let mut context =
+            Context { scene, leads: &mut self.ledger.leads, rng: &mut self.rng, out: &mut self.batch, burst };
+        while context.out.len() < rows {
+            let next =
+                self.schedule.next().filter(|_| barren < MOST_BARREN_CALLS).ok_or(HuntError::NoCandidates)?;
+            let before = context.out.len();
+            let effort = generators[next].generate(&mut context);
+            let made = context.out.len() - before;
+            self.schedule.charge(next, effort + charge * made as u64);
+            barren = if made == 0 { barren + 1 } else { 0 };
+            if made > 0 {
+                self.turns.push((context.out.len(), next));
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks the batch, which `earlier` candidates of the hunt came before.
+    fn check(&mut self, earlier: u64, checker: &mut Checker, sink: &mut Sink) -> Result<(), HuntError> {
+        let (arity, rows) = (self.hunt.scene.space.arity(), self.batch.len());
+        let checked = checker.check(&self.batch.columns())?;
+        let (summary, mut start) = (&mut self.ledger.summary, 0);
+        summary.inputs += rows as u128;
+        summary.evaluated += rows as u128;
+        checked.undecided.iter().for_each(|&at| summary.undecided.add(&self.batch.row(at)[..arity], 1));
+        checked.undefined.iter().for_each(|&at| summary.undefined.add(&self.batch.row(at)[..arity], 1));
+        for &(end, generator) in &self.turns {
+            self.yields[generator].0 += (end.min(rows) - start) as u128;
+            start = end.min(rows);
+        }
+
+        let (mut turn, mut kept) = (0, Vec::new());
+        for finding in &checked.disagreements {
+            while self.turns[turn].0 <= finding.row {
+                turn += 1;
+            }
+            let (row, generator) = (self.batch.row(finding.row), self.turns[turn].1);
+            let first = || (earlier + finding.row as u64 + 1, self.hunt.name_of(generator).to_owned());
+            self.ledger.exhibits.first.get_or_insert_with(first);
+            self.yields[generator].1 += 1;
+            self.schedule.reward(generator, self.ledger.enter(&row, finding));
+            if !self.hunt.confirms_all() {
+                sink.push(&row[..arity], finding.got, finding.want);
+            } else if sink.wants(&row[..arity]) {
+                kept.push(case(&row[..arity], finding));
+            }
+        }
+        confirm(&self.hunt.comparison, &kept)?;
+        kept.iter().for_each(|case| sink.push(&case.inputs, case.got, case.want));
+        Ok(())
+    }
+}

@@ -1,0 +1,211 @@
+//! A hunt as a job of numbered episodes.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use halfway_corpus::{Case, Header};
+use halfway_program::Program;
+use halfway_search::run::{Chunk, Job, JobError, Outcome, Plan, Run, RunError, Sink};
+use halfway_search::{Checker, Comparison, Domain};
+
+use crate::blueprint::Blueprint;
+use crate::causes::Exhibits;
+use crate::confirm::confirm;
+use crate::episode::{CANDIDATES, CUT_SHORT, EVERY_INPUT, Episode, FINDINGS};
+use crate::generators::{self, Generator};
+use crate::ledger::CAUSE;
+use crate::pace::Pace;
+use crate::scene::Scene;
+use crate::{Cause, Findings, HuntError, Yield};
+
+/// A domain of up to this many of the largest episodes is tried in full, which takes about a second.
+const EXHAUSTIVE_EPISODES: u64 = 4;
+
+/// How long after the budget an episode that is under way may still run. Only a very slow device
+/// needs more.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// How long to hunt, and with what.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// The seed of all random choices.
+    pub seed: u64,
+    /// The most candidates to try. With the seed, it determines the result.
+    pub candidates: Option<u64>,
+    /// The time after which no further episode starts. Without it or `candidates`, a hunt runs until it
+    /// is stopped.
+    pub budget: Option<Duration>,
+    /// The names of the generators to use; none for all.
+    pub generators: Vec<String>,
+    /// A program that resembles what a real device runs, for the generators to aim at.
+    pub likeness: Option<Program>,
+}
+
+/// A targeted search for inputs on which a kernel and its reference disagree.
+pub struct Hunt {
+    pub(crate) comparison: Comparison,
+    pub(crate) domain: Domain,
+    pub(crate) settings: Settings,
+    pub(crate) scene: Scene,
+    pub(crate) generators: Vec<Box<dyn Generator>>,
+    pub(crate) pace: Pace,
+    /// The size of a domain that is tried in full.
+    exhaustive_size: Option<u64>,
+    deadline: OnceLock<Instant>,
+    /// Whether cases go to a corpus or to a caller, and not only to be counted.
+    is_storing: AtomicBool,
+    exhibits: Mutex<Exhibits>,
+}
+
+impl Hunt {
+    /// Studies the comparison and sets up the generators that apply to it.
+    pub fn new(comparison: &Comparison, domain: &Domain, settings: Settings) -> Result<Self, HuntError> {
+        let (mut scene, pace) = (Scene::new(comparison, domain), Pace::new(comparison));
+        if let Some(program) =
+            settings.likeness.as_ref().filter(|p| p.signature().types() == comparison.signature().types())
+        {
+            scene.add(Blueprint::of_program(program));
+        }
+        let mut generators = generators::for_scene(&scene);
+        let names: Vec<_> = generators.iter().map(|generator| generator.name()).collect();
+        if let Some(name) = settings.generators.iter().find(|name| !names.contains(&name.as_str())) {
+            return Err(HuntError::NoSuchGenerator { name: name.clone(), names: names.join(", ") });
+        }
+        let is_chosen =
+            |name| settings.generators.is_empty() || settings.generators.iter().any(|chosen| chosen == name);
+        generators.retain(|generator| is_chosen(generator.name()));
+        let most = (EXHAUSTIVE_EPISODES * pace.largest()).min(settings.candidates.unwrap_or(u64::MAX));
+        let size = domain.size().and_then(|size| u64::try_from(size).ok());
+        Ok(Self {
+            comparison: comparison.clone(),
+            domain: domain.clone(),
+            exhaustive_size: size.filter(|&size| size <= most && settings.generators.is_empty()),
+            settings,
+            scene,
+            generators,
+            pace,
+            deadline: OnceLock::new(),
+            is_storing: AtomicBool::new(true),
+            exhibits: Mutex::default(),
+        })
+    }
+
+    /// Whether the domain is so small that every input is tried.
+    pub fn is_exhaustive(&self) -> bool {
+        self.exhaustive_size.is_some()
+    }
+
+    /// The number of candidates, if it is known in advance.
+    pub fn limit(&self) -> Option<u64> {
+        self.exhaustive_size.or(self.settings.candidates)
+    }
+
+    /// Records in a corpus's header what a resumption or a merge must match.
+    pub fn describe(&self, header: &mut Header) {
+        let Settings { seed, candidates, budget, generators, .. } = &self.settings;
+        (header.exhaustive, header.repeats) = (self.is_exhaustive(), !self.is_exhaustive());
+        header.settings.insert("seed".to_owned(), seed.to_string());
+        header.settings.extend(candidates.map(|count| ("candidates".to_owned(), count.to_string())));
+        header
+            .settings
+            .extend((!generators.is_empty()).then(|| ("generators".to_owned(), generators.join(","))));
+        header
+            .remarks
+            .extend(budget.map(|budget| ("budget".to_owned(), format!("{}s", budget.as_secs_f64()))));
+    }
+
+    /// Runs the hunt as the one stage of `run`. The time of earlier sittings counts against the budget.
+    pub fn search(&self, run: &mut Run) -> Result<(), RunError> {
+        self.is_storing.store(run.options().output.is_some(), Ordering::Relaxed);
+        let left = self.settings.budget.map(|budget| budget.saturating_sub(run.elapsed()));
+        if let Some(deadline) =
+            left.and_then(|left| Instant::now().checked_add(left)).filter(|_| !self.is_exhaustive())
+        {
+            self.deadline.get_or_init(|| deadline);
+        }
+        // A corpus is untrusted, so a note that does not fit this hunt is passed over.
+        let notes = run.stage(&Episodes(self))?.unwrap_or_default();
+        let saved = notes.iter().filter_map(|note| serde_json::from_slice::<Exhibits>(&note.bytes).ok());
+        let fits = |(_, case): &(u32, Case)| {
+            case.inputs.len() == self.scene.space.arity() && self.domain.contains(&case.inputs)
+        };
+        saved
+            .filter(|exhibits| exhibits.simplest.values().all(fits))
+            .for_each(|exhibits| self.exhibit(&exhibits));
+        Ok(())
+    }
+
+    /// The yields and the causes of a hunt that has run. Every case that they or `outcome` show is
+    /// first confirmed by the scalar evaluator and MPFR.
+    pub fn findings(&self, outcome: &Outcome) -> Result<Findings, HuntError> {
+        let (counters, exhibits) =
+            (&outcome.summary.counters, self.exhibits.lock().unwrap_or_else(PoisonError::into_inner));
+        let count = |prefix, name| counters.get(&format!("{prefix}{name}")).copied().unwrap_or(0);
+        let used = if self.is_exhaustive() { 1 } else { self.generators.len() };
+        let yields = (0..used).map(|at| self.name_of(at)).map(|generator| Yield {
+            generator,
+            candidates: count(CANDIDATES, generator),
+            findings: count(FINDINGS, generator),
+        });
+        let causes = counters.iter().filter_map(|(name, &findings)| {
+            let text = name.strip_prefix(CAUSE)?;
+            let simplest = exhibits.simplest.get(text).map(|(_, case)| case.clone());
+            Some(Cause { text: text.to_owned(), findings, simplest })
+        });
+        let mut causes: Vec<_> = causes.collect();
+        causes.sort_by_key(|cause| std::cmp::Reverse(cause.findings));
+        let mut shown: Vec<_> = outcome.examples.iter().chain(outcome.summary.worst.clone()).collect();
+        shown.extend(causes.iter().filter_map(|cause| cause.simplest.clone()));
+        confirm(&self.comparison, &shown)?;
+        Ok(Findings {
+            yields: yields.collect(),
+            causes,
+            first: exhibits.first.clone().filter(|_| outcome.summary.disagreements > 0),
+            is_reproducible: !counters.contains_key(CUT_SHORT),
+        })
+    }
+
+    fn exhibit(&self, exhibits: &Exhibits) {
+        self.exhibits.lock().unwrap_or_else(PoisonError::into_inner).merge(exhibits);
+    }
+
+    pub(crate) fn name_of(&self, generator: usize) -> &'static str {
+        if self.is_exhaustive() { EVERY_INPUT } else { self.generators[generator].name() }
+    }
+
+    /// Whether each case that is kept must be confirmed, and not only those that are shown.
+    pub(crate) fn confirms_all(&self) -> bool {
+        self.is_storing.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn is_overdue(&self) -> bool {
+        self.deadline.get().is_some_and(|deadline| deadline.elapsed() > GRACE)
+    }
+}
+
+/// A hunt's episodes, as the chunks of a job.
+struct Episodes<'a>(&'a Hunt);
+
+impl Job for Episodes<'_> {
+    type Worker = Checker;
+
+    fn plan(&self) -> Plan {
+        Plan::unordered(self.0.limit().map_or(u64::MAX, |limit| self.0.pace.episodes(limit)))
+    }
+
+    fn worker(&self) -> Result<Checker, JobError> {
+        Ok(Checker::new(&self.0.comparison))
+    }
+
+    fn run(&self, checker: &mut Checker, chunk: u64, sink: &mut Sink) -> Result<Chunk, JobError> {
+        let (summary, exhibits) = Episode::new(self.0, chunk).run(checker, sink)?;
+        self.0.exhibit(&exhibits);
+        let note = if exhibits.first.is_some() { serde_json::to_vec(&exhibits)? } else { Vec::new() };
+        Ok(Chunk { summary, note })
+    }
+
+    fn is_spent(&self) -> bool {
+        self.0.deadline.get().is_some_and(|deadline| Instant::now() >= *deadline)
+    }
+}

@@ -1,0 +1,135 @@
+//! The account of one episode: its counts, its worst case, its causes, and what each finding was worth.
+
+use halfway_corpus::{Case, Summary};
+use halfway_search::{Comparison, Finding, Side};
+
+use crate::causes::{Exhibits, first_divergence};
+use crate::generators::{Leads, complexity};
+use crate::space::{Row, Space};
+use crate::symptom::Symptom;
+
+/// The prefix of the counter of each cause.
+pub(crate) const CAUSE: &str = "cause.";
+
+/// Tracing a finding to its cause takes as long as checking a thousand candidates. So an episode traces
+/// this many, one more for each thousand candidates, and those that stand out.
+const TRACED_AT_FIRST: u64 = 64;
+
+/// Bounds on an error that are further apart than this cannot guide a climb.
+const LOOSE: f64 = 1e-6;
+
+/// The findings with one symptom.
+#[derive(Clone, Copy, Debug, Default)]
+struct Group {
+    count: u32,
+    least_complexity: u32,
+}
+
+pub(crate) struct Ledger<'a> {
+    comparison: &'a Comparison,
+    space: &'a Space,
+    pub summary: Summary,
+    pub exhibits: Exhibits,
+    pub leads: Leads,
+    groups: Vec<Group>,
+    /// The symptoms met, in order.
+    symptoms: Vec<Symptom>,
+    traced: u64,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(comparison: &'a Comparison, space: &'a Space) -> Self {
+        Self {
+            comparison,
+            space,
+            summary: Summary::default(),
+            exhibits: Exhibits::default(),
+            leads: Leads::default(),
+            groups: vec![Group::default(); Symptom::COUNT],
+            symptoms: Vec::new(),
+            traced: 0,
+        }
+    }
+
+    /// Enters a finding, and returns its worth: the `n`th with one symptom is worth `1 / n`, and a new
+    /// largest error as much as a new symptom.
+    pub fn enter(&mut self, row: &Row, finding: &Finding) -> f64 {
+        let inputs = &row[..self.space.arity()];
+        self.summary.disagreements += 1;
+        self.summary.nonfinite += u128::from(finding.error.is_none());
+        let error = finding.error.map(|bounds| self.weigh(inputs, finding, bounds));
+        let is_record = error
+            .is_some_and(|(low, _)| low > self.leads.elite.threshold() && self.leads.elite.offer(low, row));
+
+        let symptom = Symptom::of(self.comparison.signature(), inputs, &Finding { error, ..*finding });
+        let (group, complexity) = (&mut self.groups[symptom.index()], complexity(self.space, row));
+        let stands_out = group.count == 0 || complexity < group.least_complexity;
+        if group.count == 0 {
+            self.symptoms.push(symptom);
+        }
+        group.count += 1;
+        if stands_out {
+            group.least_complexity = complexity;
+        }
+        let worth = 1.0 / f64::from(group.count) + f64::from(u8::from(is_record));
+        if stands_out
+            || self.is_traceable()
+                && u128::from(self.traced) < u128::from(TRACED_AT_FIRST) + self.summary.inputs / 1000
+        {
+            self.trace(inputs, finding, symptom, complexity);
+        }
+        worth
+    }
+
+    /// Whether causes are steps of a program, and not symptoms.
+    fn is_traceable(&self) -> bool {
+        matches!(self.comparison.subject, Side::Model(_))
+    }
+
+    /// Offers a finding as the worst, and returns the best bounds on its error that are then known.
+    fn weigh(&mut self, inputs: &[u128], finding: &Finding, (low, high): (f64, f64)) -> (f64, f64) {
+        let may_be_worst = match (self.summary.max_ulp, &self.summary.worst) {
+            (Some(max), Some(worst)) => high > max || high == max && inputs < &worst.inputs[..],
+            _ => true,
+        };
+        if !may_be_worst && high - low <= LOOSE * high {
+            return (low, high);
+        }
+        let exact = if low == high {
+            Ok(Some(low))
+        } else {
+            self.comparison.ulp_error(inputs, finding.got, finding.want)
+        };
+        let Ok(Some(error)) = exact else { return (low, high) };
+        if self.summary.max_ulp.is_none_or(|max| error >= max) {
+            self.summary.offer_worst(error, &case(inputs, finding));
+        }
+        (error, error)
+    }
+
+    fn trace(&mut self, inputs: &[u128], finding: &Finding, symptom: Symptom, complexity: u32) {
+        self.traced += 1;
+        let cause = first_divergence(self.comparison, inputs).unwrap_or_else(|| symptom.to_string());
+        if self.is_traceable() {
+            self.summary.count(&format!("{CAUSE}{cause}"), 1);
+        }
+        if self.exhibits.offer(&cause, complexity, &case(inputs, finding)) {
+            let rows =
+                self.exhibits.simplest.values().map(|(_, case)| self.space.row(|at, _| case.inputs[at]));
+            self.leads.simplest = rows.collect();
+        }
+    }
+
+    pub fn close(mut self) -> (Summary, Exhibits) {
+        if !self.is_traceable() {
+            for symptom in &self.symptoms {
+                self.summary.count(&format!("{CAUSE}{symptom}"), self.groups[symptom.index()].count.into());
+            }
+        }
+        (self.summary, self.exhibits)
+    }
+}
+
+pub(crate) fn case(inputs: &[u128], finding: &Finding) -> Case {
+    Case { inputs: inputs.to_vec(), got: finding.got, want: finding.want }
+}

@@ -1,0 +1,107 @@
+//! All that the generators know before the first candidate.
+
+use fastrand::Rng;
+use halfway_float::{Format, Rounding};
+use halfway_program::Op;
+use halfway_search::{Comparison, Domain, Reference, Side};
+
+use crate::aim::{Aim, Distance};
+use crate::blueprint::Blueprint;
+use crate::grid::Grid;
+use crate::random::Draw;
+use crate::site::Site;
+use crate::space::Space;
+
+/// The formats through which code that we cannot see might compute.
+const COMMON_FORMATS: [Format; 5] = [Format::F16, Format::F32, Format::F64, Format::F80, Format::F128];
+
+/// The domain, and what is known of the two sides.
+#[derive(Clone, Debug)]
+pub(crate) struct Scene {
+    pub space: Space,
+    /// The spec first, if it is the reference; then the programs of the sides that are models.
+    pub blueprints: Vec<Blueprint>,
+    /// The sites of all blueprints, each as often as its weight.
+    pub sites: Vec<Site>,
+    /// The formats of the programs, and those that unseen code might use.
+    formats: Vec<Grid>,
+    /// Out of four aims, how many are at a midpoint.
+    midpoint_share: u32,
+}
+
+impl Scene {
+    pub fn new(comparison: &Comparison, domain: &Domain) -> Self {
+        let space = Space::new(domain);
+        let (mut blueprints, mut sides) = (Vec::new(), vec![&comparison.subject]);
+        let mut rounding = None;
+        match &comparison.reference {
+            Reference::Exact(oracle) => {
+                blueprints.push(Blueprint::of_spec(oracle.formula(), oracle.signature()));
+                rounding = Some(oracle.rounding());
+            }
+            Reference::Side(side) => sides.push(side),
+        }
+        blueprints.extend(sides.into_iter().filter_map(|side| match side {
+            Side::Model(program) => Some(Blueprint::of_program(program)),
+            Side::Real(_) => None,
+        }));
+        let midpoint_share =
+            rounding.map_or(2, |rounding| if Rounding::is_nearest(rounding) { 3 } else { 1 });
+        let mut scene =
+            Self { space, blueprints: Vec::new(), sites: Vec::new(), formats: Vec::new(), midpoint_share };
+        scene.formats.extend(COMMON_FORMATS.map(Grid::from));
+        blueprints.into_iter().for_each(|blueprint| scene.add(blueprint));
+        scene
+    }
+
+    /// Gives the generators one more computation to aim at.
+    pub fn add(&mut self, blueprint: Blueprint) {
+        for id in blueprint.program.ids() {
+            if let Some(site) = Site::at(&blueprint, id, &self.space) {
+                self.sites.extend(std::iter::repeat_n(site, blueprint.weight(id)));
+            }
+        }
+        if !blueprint.is_spec {
+            let rounds = |op: &Op| matches!(op, Op::Arith(..) | Op::FromInt(_) | Op::Function(..));
+            let nodes = blueprint.program.nodes().iter().filter(|node| rounds(&node.op));
+            let mut formats: Vec<Grid> = nodes.map(|node| node.ty.into()).collect();
+            formats.sort_unstable();
+            formats.dedup();
+            self.formats.extend(formats);
+        }
+        self.blueprints.push(blueprint);
+    }
+
+    /// An aim at this distance from a boundary of `grid`, mostly of the kind that the rounding mode has.
+    pub fn aim(&self, rng: &mut Rng, grid: Grid, distance: Distance) -> Aim {
+        let share = if grid.is_integers() { 2 } else { self.midpoint_share };
+        Aim { midpoint: rng.u32(..4) < share, below: rng.bool(), distance }
+    }
+
+    /// A distance at which a rounding to a finer grid moves a value onto a boundary of `grid`, or just
+    /// fails to.
+    pub fn double_rounding(&self, rng: &mut Rng, grid: Grid) -> Distance {
+        let finer = (0..4).map(|_| *rng.pick(&self.formats)).find(|format| format.precision > grid.precision);
+        let finer = match finer {
+            Some(format) if !rng.one_in(4) => format,
+            // An accumulator with a few guard bits, or none but a wider exponent.
+            _ => Grid::unbounded(grid.precision + rng.i32(0..=4)),
+        };
+        let share = match rng.u32(..8) {
+            0 => 256,
+            1 => *rng.pick(&[255, 257, 511, 512, 513]),
+            _ => rng.any_scale(8) as i32,
+        };
+        Distance::Within(finer, share)
+    }
+
+    /// A distance of any kind.
+    pub fn any_distance(&self, rng: &mut Rng, grid: Grid) -> Distance {
+        match rng.u32(..8) {
+            0..4 => Distance::least(rng),
+            4 => Distance::Zero,
+            5 => Distance::LoneBit(rng.u32(..)),
+            _ => self.double_rounding(rng, grid),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! The space that a hunt searches, and the batches of candidates drawn from it.
+
+use fastrand::Rng;
+use halfway_search::Domain;
+
+use crate::axis::{Axis, Scale};
+use crate::random::Draw;
+
+/// The most arguments that a kernel has.
+pub(crate) const MAX_ARITY: usize = 8;
+
+/// One input: a bit pattern for each argument, then zeros.
+pub(crate) type Row = [u128; MAX_ARITY];
+
+/// The domain, as the generators see it.
+#[derive(Clone, Debug)]
+pub(crate) struct Space {
+    pub axes: Vec<Axis>,
+}
+
+impl Space {
+    pub fn new(domain: &Domain) -> Self {
+        Self { axes: domain.arguments().iter().map(Axis::new).collect() }
+    }
+
+    pub fn arity(&self) -> usize {
+        self.axes.len()
+    }
+
+    /// The input with this value for each argument.
+    #[inline]
+    pub fn row(&self, mut value: impl FnMut(usize, &Axis) -> u128) -> Row {
+        let mut row = Row::default();
+        for (at, axis) in self.axes.iter().enumerate() {
+            row[at] = value(at, axis);
+        }
+        row
+    }
+
+    /// A starting point for a construction: arguments of one scale, some with patterned digits.
+    pub fn sample(&self, rng: &mut Rng) -> Row {
+        let scale = Scale::draw(rng);
+        self.row(|_, axis| {
+            let patterned = rng.one_in(3);
+            axis.sample(rng, scale, patterned)
+        })
+    }
+}
+
+/// A batch of inputs, one column for each argument.
+#[derive(Clone, Debug)]
+pub(crate) struct Candidates<'a> {
+    space: &'a Space,
+    columns: Vec<Vec<u128>>,
+}
+
+impl<'a> Candidates<'a> {
+    pub fn new(space: &'a Space) -> Self {
+        Self { space, columns: vec![Vec::new(); space.arity()] }
+    }
+
+    /// Adds an input, unless it is outside the domain. Every candidate comes through here.
+    #[inline]
+    pub fn push(&mut self, row: &Row) -> bool {
+        let inside = self.space.axes.iter().zip(row).all(|(axis, &bits)| axis.contains(bits));
+        if inside {
+            self.columns.iter_mut().zip(row).for_each(|(column, &bits)| column.push(bits));
+        }
+        inside
+    }
+
+    pub fn len(&self) -> usize {
+        self.columns[0].len()
+    }
+
+    pub fn truncate(&mut self, len: usize) {
+        self.columns.iter_mut().for_each(|column| column.truncate(len));
+    }
+
+    pub fn row(&self, index: usize) -> Row {
+        self.space.row(|at, _| self.columns[at][index])
+    }
+
+    pub fn columns(&self) -> Vec<&[u128]> {
+        self.columns.iter().map(Vec::as_slice).collect()
+    }
+}
