@@ -6,6 +6,7 @@ mod fptest;
 pub mod junit;
 mod operation;
 mod read;
+pub mod report;
 mod write;
 
 pub use cover::{Cover, Faults, cover};
