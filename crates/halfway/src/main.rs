@@ -12,6 +12,7 @@ mod error;
 mod options;
 mod output;
 mod progress;
+mod vector_file;
 
 use std::ffi::OsString;
 use std::panic;

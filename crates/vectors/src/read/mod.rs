@@ -106,6 +106,12 @@ impl InputFormat {
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|format| format.name().eq_ignore_ascii_case(name))
     }
+
+    /// The format of a `.wc` or `.testfloat` file, which its text may not show. The others show theirs.
+    pub fn of_path(path: &Path) -> Option<Self> {
+        Self::from_name(path.extension()?.to_str()?)
+            .filter(|format| matches!(format, Self::Wc | Self::TestFloat))
+    }
 }
 
 impl fmt::Display for InputFormat {
@@ -231,11 +237,9 @@ pub struct VectorReader<'a> {
 }
 
 impl<'a> VectorReader<'a> {
-    /// Opens a file. The extensions `.wc` and `.testfloat` name their format, which the text cannot show.
+    /// Opens a file, whose extension may name its format.
     pub fn open(path: &Path, signature: &Signature, mut options: ReadOptions) -> Result<Self, ReadError> {
-        let by_extension = path.extension().and_then(|name| InputFormat::from_name(name.to_str()?));
-        let telling = |format: &InputFormat| matches!(format, InputFormat::Wc | InputFormat::TestFloat);
-        options.format = options.format.or(by_extension.filter(telling));
+        options.format = options.format.or(InputFormat::of_path(path));
         Self::new(File::open(path)?, signature, options)
     }
 
