@@ -207,7 +207,6 @@ impl Coverage {
 
     /// The union of `parts`. Of a shard that is there twice, or lies within a finished one, the copy that
     /// has come furthest counts.
-    #[allow(dead_code)]
     pub(crate) fn union(mut parts: Vec<Part>) -> Result<Self, Error> {
         parts.sort_by_key(|part| (!part.is_whole(), part.shard, std::cmp::Reverse(part.position)));
         let mut kept: Vec<Part> = Vec::new();
@@ -226,8 +225,8 @@ impl Coverage {
         union.modulus().map(|_| union).ok_or_else(|| Error::Invalid(remedy.to_owned()))
     }
 
-    #[allow(dead_code)]
-    pub(crate) fn mark_salvaged(&mut self) {
-        self.0.iter_mut().for_each(|part| part.salvaged = true);
+    /// Marks every shard if blocks are lost, and else those that would need their notes to go on.
+    pub(crate) fn mark_salvaged(&mut self, has_lost_blocks: bool) {
+        self.0.iter_mut().for_each(|part| part.salvaged |= has_lost_blocks || !part.finished);
     }
 }

@@ -29,6 +29,14 @@ pub(crate) enum Kind {
     Index = b'I',
 }
 
+impl Kind {
+    fn of(byte: u8) -> Option<Self> {
+        [Self::Header, Self::Block, Self::Notes, Self::Checkpoint, Self::Index]
+            .into_iter()
+            .find(|&kind| kind as u8 == byte)
+    }
+}
+
 /// Where the index of a closed file lies. A file that is being written, or whose writer died, has none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Seal {
@@ -94,9 +102,7 @@ pub(crate) struct Head {
 impl Head {
     pub(crate) fn parse(bytes: &[u8], offset: u64) -> Result<Self, Fault> {
         ensure(bytes[..3] == MARKER && matches(&bytes[..12], &bytes[12..16]), "its head fails its checksum")?;
-        let kinds = [Kind::Header, Kind::Block, Kind::Notes, Kind::Checkpoint, Kind::Index];
-        let kind = kinds.into_iter().find(|&kind| kind as u8 == bytes[3]);
-        let kind = kind.ok_or_else(|| Fault::bad("it is of an unknown kind"))?;
+        let kind = Kind::of(bytes[3]).ok_or_else(|| Fault::bad("it is of an unknown kind"))?;
         let length = little_endian(&bytes[4..8]);
         ensure(length <= MAX_FRAME_BYTES, "its length is beyond the format's limit")?;
         let checksum = [bytes[8], bytes[9], bytes[10], bytes[11]];
@@ -177,6 +183,11 @@ impl Store {
 
     pub(crate) fn head(&self, offset: u64) -> Result<Head, Fault> {
         Head::parse(&self.read(offset, HEAD_BYTES)?, offset)
+    }
+
+    /// The kind that the frame at `offset` claims, whether or not its head is good.
+    pub(crate) fn stated_kind(&self, offset: u64) -> Option<Kind> {
+        Kind::of(self.read(offset + MARKER.len() as u64, 1).ok()?[0])
     }
 
     pub(crate) fn payload(&self, head: Head) -> Result<Vec<u8>, Fault> {

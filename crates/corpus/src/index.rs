@@ -149,7 +149,7 @@ impl Scan {
         let (mut scan, mut offset) = (Self { end: start, ..Self::default() }, start);
         while offset < store.length {
             let head = store.head(offset);
-            let place = place_of(head.as_ref().ok(), scan.contents.blocks.len());
+            let place = place_of(store.stated_kind(offset), scan.contents.blocks.len());
             match head.and_then(|head| scan.absorb(store, header, head).map(|()| head.end)) {
                 Ok(end) => offset = end,
                 Err(fault) => {
@@ -187,9 +187,9 @@ impl Scan {
     }
 }
 
-/// The place of a frame after `blocks` blocks. One whose head cannot be read is taken for a block.
-pub(crate) fn place_of(head: Option<&Head>, blocks: usize) -> Place {
-    match head.map_or(Kind::Block, |head| head.kind) {
+/// The place of a frame after `blocks` blocks. One of unknown kind is taken for a block.
+pub(crate) fn place_of(kind: Option<Kind>, blocks: usize) -> Place {
+    match kind.unwrap_or(Kind::Block) {
         Kind::Header => Place::Header,
         Kind::Block => Place::Block(blocks),
         Kind::Notes | Kind::Checkpoint => Place::Checkpoint,

@@ -112,6 +112,11 @@ impl Reader {
         Ok(None)
     }
 
+    /// Whether each block comes wholly after the one before it.
+    pub(crate) fn is_sorted(&self) -> bool {
+        self.blocks.windows(2).all(|pair| pair[0].last < pair[1].first)
+    }
+
     fn cases_in_blocks(&self) -> u64 {
         self.blocks.iter().map(|entry| entry.count).sum()
     }
@@ -164,7 +169,7 @@ impl Reader {
     /// The number of cases that [`Reader::batches`] gives.
     pub fn stored(&self) -> Result<u64, Error> {
         let count = |batches: Batches| batches.map(|batch| Ok(batch?.len() as u64)).sum::<Result<u64, _>>();
-        if self.cutoff.is_some() || self.blocks.windows(2).any(|pair| pair[0].last >= pair[1].first) {
+        if self.cutoff.is_some() || !self.is_sorted() {
             return count(self.batches());
         }
         let Some(worst) = &self.summary.worst else { return Ok(self.cases_in_blocks()) };

@@ -212,6 +212,19 @@ impl Writer {
         Ok(())
     }
 
+    /// Adds ascending batches until no more would be kept.
+    pub(crate) fn push_all(
+        &mut self,
+        mut batches: impl Iterator<Item = Result<Cases, Error>>,
+    ) -> Result<(), Error> {
+        while self.room() > 0
+            && let Some(batch) = batches.next()
+        {
+            self.push(&batch?)?;
+        }
+        Ok(())
+    }
+
     /// Adds cases that another thread has packed.
     pub fn push_packed(&mut self, packed: Packed) -> Result<(), Error> {
         let follows = &packed.first[..packed.layout.arity] > self.greatest();
@@ -370,13 +383,10 @@ impl Writer {
         let (mut new, store) = (Self::create(scratch, self.header.clone(), false)?, self.output.store()?);
         let blocks = self.blocks.iter().map(|entry| (&store, entry)).collect();
         let empty = Cases { causes: self.causes.clone(), ..self.header.cases() };
-        for batch in Union::new(self.open.layout.clone(), empty, blocks) {
-            if stop.load(Ordering::Relaxed) {
-                return Ok(None);
-            } else if new.room() == 0 {
-                break;
-            }
-            new.push(&batch?)?;
+        let batches = Union::new(self.open.layout.clone(), empty, blocks);
+        new.push_all(batches.take_while(|_| !stop.load(Ordering::Relaxed)))?;
+        if stop.load(Ordering::Relaxed) {
+            return Ok(None);
         }
         (new.coverage, new.notes) = (self.coverage.clone(), self.notes.clone());
         if self.coverage.parts().iter().all(|part| part.finished) {
