@@ -137,6 +137,7 @@ pub(crate) struct Scan {
     pub(crate) contents: Contents,
     /// The frames of notes before the last checkpoint.
     pub(crate) notes: Vec<Head>,
+    pub(crate) checkpoints: u64,
     /// The offset after the last checkpoint.
     pub(crate) end: u64,
     /// The bad frame, and whether it is only cut short.
@@ -180,6 +181,7 @@ impl Scan {
                 let checkpoint = Checkpoint::parse(&payload, header)?;
                 ensure(checkpoint.blocks == blocks.len(), "blocks before it are missing")?;
                 (self.contents.checkpoint, self.end) = (checkpoint, head.end);
+                self.checkpoints += 1;
             }
             Kind::Header | Kind::Index => {}
         }

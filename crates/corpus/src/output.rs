@@ -13,7 +13,7 @@ use crate::frame::{self, Kind, MAX_FRAME_BYTES, Seal, Store};
 pub(crate) struct Output {
     pub(crate) path: PathBuf,
     file: File,
-    /// Where the next frame goes.
+    /// Where the next frame goes; 0 unless the file is marked as open.
     pub(crate) end: u64,
 }
 
@@ -58,7 +58,17 @@ impl Output {
     }
 
     pub(crate) fn store(&self) -> Result<Store, Error> {
-        Store::of_file(&self.path, File::open(&self.path))
+        Store::of_file(&self.path, self.file.try_clone())
+    }
+
+    /// Gives up the lock, and keeps the file for reading.
+    pub(crate) fn into_store(self) -> Result<Store, Error> {
+        Store::of_file(&self.path, self.file.unlock().map(|()| self.file))
+    }
+
+    /// Whether frames may be appended without [`Output::reopen_at`].
+    pub(crate) fn is_open(&self) -> bool {
+        self.end > 0
     }
 
     /// Marks the file as open, and drops all that follows `end`.
@@ -86,7 +96,8 @@ impl Output {
     /// Marks the file as closed, once all that the mark vouches for is on the disk.
     pub(crate) fn seal(&mut self, index: u64) -> Result<(), Error> {
         self.sync()?;
-        self.write_preamble(Some(Seal { index, length: self.end }))?;
+        let length = std::mem::take(&mut self.end);
+        self.write_preamble(Some(Seal { index, length }))?;
         self.sync()
     }
 

@@ -41,6 +41,8 @@
 
 mod sink;
 mod store;
+#[cfg(test)]
+mod tests;
 mod workers;
 
 use std::path::PathBuf;

@@ -4,23 +4,22 @@
 //! stray: strays are sorted in memory and written as blocks that overlap the rest. When there are many, and
 //! at the end, the file is rewritten in order beside itself and renamed into place.
 
-use std::fs;
+mod checkpoint;
+
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
 use serde::Serialize;
 
 use crate::block::{self, Entry, MAX_BLOCK_BYTES, MAX_BLOCK_CASES};
 use crate::cases::Causes;
-use crate::cursor::{MAX_OPEN_BYTES, Union};
+use crate::cursor::MAX_OPEN_BYTES;
 use crate::error::Fault;
 use crate::frame::{Kind, MAX_FRAME_BYTES, PREAMBLE_BYTES, put_compressed};
-use crate::index::{Checkpoint, Note, Scan, encode_index, read_header};
+use crate::index::{Note, Scan, read_header};
 use crate::output::Output;
 use crate::runs::{Row, Unpacker};
-use crate::{
-    Cases, Coverage, Damage, Difference, Error, Header, Packed, Part, Place, Reader, Shard, Summary,
-};
+use crate::{Cases, Coverage, Difference, Error, Header, Packed, Place, Shard};
 
 /// A block ends at this many bytes of runs: enough for the compressor to see a pattern come round again.
 const BLOCK_BYTES: usize = 1 << 20;
@@ -28,9 +27,8 @@ const BLOCK_BYTES: usize = 1 << 20;
 const BLOCK_CASES: u64 = 1 << 22;
 /// Strays are sorted and written at this many cells, which is 16 MB.
 const STRAY_CELLS: usize = 1 << 20;
-/// A file with at most this many cases is rewritten at the end without its old checkpoints, which takes
-/// under a second. In a larger one they are a small part.
-const TIDY_CASES: u64 = 1 << 24;
+/// A file is sorted when a reader would need this much memory for its strays.
+const STRAY_BYTES: usize = MAX_OPEN_BYTES / 4;
 /// The level of zstd.
 const LEVEL: i32 = 6;
 
@@ -56,8 +54,8 @@ pub struct Writer {
     coverage: Coverage,
     /// The offset after the last checkpoint, or after the header if there is none.
     safe_end: u64,
-    /// Whether the file has frames that a finished corpus does not need.
-    is_untidy: bool,
+    /// The number of checkpoints in the file.
+    checkpoints: u64,
 }
 
 impl Writer {
@@ -72,11 +70,10 @@ impl Writer {
         header.validate().map_err(Error::Invalid)?;
         let (path, output) = (path.as_ref().to_owned(), Output::lock(path.as_ref(), true)?);
         let store = output.store()?;
-        let is_sealed = match store.seal() {
-            Ok(seal) => seal.is_some(),
-            Err(Error::Damaged { .. }) => false,
+        match store.seal() {
+            Ok(_) | Err(Error::Damaged { .. }) => {}
             Err(other) => return Err(other),
-        };
+        }
         let (old, start) = match read_header(&store) {
             Ok(read) => read,
             Err(Fault::CutShort) => return Self::new(output, header).started(),
@@ -96,11 +93,14 @@ impl Writer {
         let mut writer = Self::new(output, old);
         for &head in &scan.notes {
             let notes = store.payload(head).and_then(|payload| Note::parse_all(&payload));
-            let damaged = |fault: Fault| -> Damage { fault.at(Place::Checkpoint, head.offset) };
-            writer.notes.extend(notes.map_err(|fault| store.damaged(damaged(fault)))?);
+            writer
+                .notes
+                .extend(notes.map_err(|fault| store.damaged(fault.at(Place::Checkpoint, head.offset)))?);
         }
-        writer.is_untidy = !is_sealed || !scan.contents.checkpoint.coverage.unfinished().is_empty();
-        writer.adopt(scan);
+        (writer.notes_written, writer.checkpoints) = (writer.notes.len(), scan.checkpoints);
+        (writer.causes, writer.safe_end) = (scan.contents.checkpoint.causes(), scan.end);
+        (writer.blocks, writer.coverage) = (scan.contents.blocks, scan.contents.checkpoint.coverage);
+        writer.recount();
         Ok(writer)
     }
 
@@ -122,7 +122,7 @@ impl Writer {
             notes_written: 0,
             coverage: Coverage::default(),
             safe_end: 0,
-            is_untidy: false,
+            checkpoints: 0,
             header,
         }
     }
@@ -134,19 +134,18 @@ impl Writer {
         Ok(self)
     }
 
-    /// Takes up the state at a checkpoint. The file is not touched until there is something to add.
-    fn adopt(&mut self, Scan { contents, end, .. }: Scan) {
-        for entry in &contents.blocks {
+    /// Works out from the blocks which cases have ascended and which are strays.
+    fn recount(&mut self) {
+        (self.ascended, self.greatest, self.strays_written) = (0, Vec::new(), 0);
+        for entry in &self.blocks {
             if entry.first > self.greatest && entry.count <= self.room() {
                 (self.ascended, self.greatest) = (self.ascended + entry.count, entry.last.clone());
             } else {
-                // The size of these blocks is not known, so the next checkpoint sorts them in.
-                (self.strays_written, self.stray_bytes) =
-                    (self.strays_written + entry.count, MAX_OPEN_BYTES / 4);
+                self.strays_written += entry.count;
             }
         }
-        (self.causes, self.notes_written) = (contents.checkpoint.causes(), self.notes.len());
-        (self.blocks, self.coverage, self.safe_end) = (contents.blocks, contents.checkpoint.coverage, end);
+        // The size of their blocks is not known, so have the next checkpoint sort them in.
+        self.stray_bytes = if self.strays_written > 0 { STRAY_BYTES } else { 0 };
     }
 
     /// What is being searched.
@@ -205,7 +204,7 @@ impl Writer {
                     self.write_strays()?;
                 }
             }
-            if self.stray_bytes >= MAX_OPEN_BYTES / 2 {
+            if self.stray_bytes >= 2 * STRAY_BYTES {
                 self.rewrite(&AtomicBool::new(false))?;
             }
         }
@@ -284,7 +283,8 @@ impl Writer {
     }
 
     fn append(&mut self, kind: Kind, payload: &[u8]) -> Result<u64, Error> {
-        if self.output.end == 0 {
+        // A resumed file is left alone until there is something to add.
+        if !self.output.is_open() {
             self.output.reopen_at(self.safe_end)?;
         }
         self.output.append(kind, payload)
@@ -303,134 +303,5 @@ impl Writer {
     fn append_json(&mut self, kind: Kind, value: &impl Serialize) -> Result<u64, Error> {
         let json = serde_json::to_vec(value).map_err(|cause| self.output.failed(cause.into()))?;
         self.append_compressed(kind, &json)
-    }
-
-    /// Writes all that is in memory, and a checkpoint, whose offset it returns.
-    fn append_checkpoint(&mut self) -> Result<u64, Error> {
-        self.end_block()?;
-        self.write_strays()?;
-        if self.coverage.parts().iter().all(|part| part.finished) {
-            self.notes.truncate(self.notes_written);
-        }
-        let mut raw = Vec::new();
-        for at in self.notes_written..self.notes.len() {
-            self.notes[at].put(&mut raw);
-            if at + 1 == self.notes.len() || raw.len() >= BLOCK_BYTES {
-                self.append_compressed(Kind::Notes, &std::mem::take(&mut raw))?;
-            }
-        }
-        self.notes_written = self.notes.len();
-        let causes = self.causes.texts().map(|cause| cause.to_string()).collect();
-        let checkpoint = Checkpoint { coverage: self.coverage.clone(), blocks: self.blocks.len(), causes };
-        let offset = self.append_json(Kind::Checkpoint, &checkpoint)?;
-        self.safe_end = self.output.end;
-        Ok(offset)
-    }
-
-    fn set_coverage(&mut self, coverage: Coverage) -> Result<(), Error> {
-        if !coverage.fits(&self.header) {
-            return Err(Error::Invalid("the summary does not have the types of the corpus".into()));
-        }
-        self.coverage = coverage;
-        Ok(())
-    }
-
-    /// Makes the cases and notes so far, and `coverage`, survive a crash. `stop` cuts short the sorting that
-    /// this sometimes does.
-    pub fn checkpoint(&mut self, coverage: Coverage, stop: &AtomicBool) -> Result<(), Error> {
-        self.set_coverage(coverage)?;
-        self.append_checkpoint()?;
-        self.is_untidy = true;
-        self.output.sync()?;
-        // Sorting finds the last input that is kept, after which most strays are dropped at once.
-        let overflows = self.header.keep.is_some_and(|keep| self.strays_written > keep.max(BLOCK_CASES / 16));
-        if overflows || self.stray_bytes >= MAX_OPEN_BYTES / 4 { self.rewrite(stop) } else { Ok(()) }
-    }
-
-    /// Forgets the cases since the last checkpoint.
-    pub fn roll_back(&mut self) -> Result<(), Error> {
-        self.blocks.retain(|entry| entry.offset < self.safe_end);
-        self.open.take();
-        self.strays.truncate(0);
-        (self.ascended, self.greatest, self.strays_written, self.stray_bytes) = (0, Vec::new(), 0, 0);
-        let causes = self.causes.texts().map(|cause| cause.to_string()).collect();
-        let checkpoint = Checkpoint { coverage: self.coverage.clone(), blocks: self.blocks.len(), causes };
-        let (mut scan, written) = (Scan { end: self.safe_end, ..Scan::default() }, self.notes_written);
-        (scan.contents.blocks, scan.contents.checkpoint) = (std::mem::take(&mut self.blocks), checkpoint);
-        self.adopt(scan);
-        self.notes_written = written;
-        self.output.reopen_at(self.safe_end)
-    }
-
-    /// Replaces the file by one with the kept cases in order and one checkpoint, unless `stop` is set first.
-    fn rewrite(&mut self, stop: &AtomicBool) -> Result<(), Error> {
-        self.end_block()?;
-        self.write_strays()?;
-        let scratch = Output::scratch_path(&self.output.path, "sorting");
-        let rewritten = self.rewritten(&scratch, stop);
-        if !matches!(rewritten, Ok(Some(_))) {
-            // It is only a leftover, and the next rewriting would replace it.
-            let _ = fs::remove_file(&scratch);
-        }
-        if let Some(new) = rewritten? {
-            *self = new;
-        }
-        Ok(())
-    }
-
-    fn rewritten(&self, scratch: &Path, stop: &AtomicBool) -> Result<Option<Self>, Error> {
-        let _ = fs::remove_file(scratch);
-        let (mut new, store) = (Self::create(scratch, self.header.clone(), false)?, self.output.store()?);
-        let blocks = self.blocks.iter().map(|entry| (&store, entry)).collect();
-        let empty = Cases { causes: self.causes.clone(), ..self.header.cases() };
-        let batches = Union::new(self.open.layout.clone(), empty, blocks);
-        new.push_all(batches.take_while(|_| !stop.load(Ordering::Relaxed)))?;
-        if stop.load(Ordering::Relaxed) {
-            return Ok(None);
-        }
-        (new.coverage, new.notes) = (self.coverage.clone(), self.notes.clone());
-        if self.coverage.parts().iter().all(|part| part.finished) {
-            new.end_block()?;
-            new.close_as_it_is()?;
-        } else {
-            new.append_checkpoint()?;
-            new.output.sync()?;
-            new.is_untidy = true;
-        }
-        new.output.replace(&self.output)?;
-        Ok(Some(new))
-    }
-
-    fn close_as_it_is(&mut self) -> Result<(), Error> {
-        let checkpoint = self.append_checkpoint()?;
-        // With a second copy of the header, damage to the first does not cost all the cases.
-        self.append_json(Kind::Header, &self.header.clone())?;
-        let index = self.append_compressed(Kind::Index, &encode_index(checkpoint, &self.blocks))?;
-        self.output.seal(index)?;
-        // Whatever is appended next first opens the file again.
-        self.output.end = 0;
-        Ok(())
-    }
-
-    /// Closes the corpus in the state `coverage`, finished or not, and opens it for reading.
-    pub fn close(mut self, coverage: Coverage, stop: &AtomicBool) -> Result<Reader, Error> {
-        self.set_coverage(coverage)?;
-        self.close_as_it_is()?;
-        let is_worth_tidying = self.is_untidy && self.ascended <= TIDY_CASES;
-        if self.coverage.parts().iter().all(|part| part.finished)
-            && (self.strays_written > 0 || is_worth_tidying)
-        {
-            // The file is whole without this, so a disk that has no room for a second copy is no fault.
-            match self.rewrite(stop) {
-                Ok(()) | Err(Error::Write { .. } | Error::Create { .. }) => {}
-                Err(other) => return Err(other),
-            }
-        }
-        Reader::of_store(self.output.store()?)
-    }
-
-    /// Closes the corpus of a search that has run to its end in one piece.
-    pub fn finish(self, summary: Summary) -> Result<Reader, Error> {
-        self.close(Part { finished: true, summary, ..Part::default() }.into(), &AtomicBool::new(false))
     }
 }
