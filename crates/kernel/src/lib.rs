@@ -1,1 +1,25 @@
 //! C, CUDA and FPCore source, and specs, to a device-neutral graph.
+//!
+//! ```
+//! use halfway_kernel::Kernel;
+//!
+//! let source = "float mad(float a, float b, float c) { return a * b + c; }";
+//! let kernel = Kernel::from_source("mad.c", source, None)?;
+//! assert_eq!(kernel.graph()?.parameters.len(), 3);
+//! assert_eq!(kernel.spec(None)?.text(), "a * b + c");
+//! # Ok::<(), halfway_kernel::Diagnostic>(())
+//! ```
+
+mod builtins;
+mod c;
+mod diagnostic;
+mod emit;
+mod kernel;
+mod limits;
+mod source;
+mod spec;
+
+pub use builtins::{BuiltinKernel, builtins};
+pub use diagnostic::Diagnostic;
+pub use kernel::{Kernel, Language};
+pub use spec::parse_formula;

@@ -1,0 +1,253 @@
+//! Declarations of variables and types.
+
+use std::rc::Rc;
+
+use halfway_program::graph::CType;
+
+use super::memory::Content;
+use super::names::Binding;
+use super::place::{Place, Slot};
+use super::{Operand, Translator, Value};
+use crate::c::ast::{Base, Declaration, Declarator, Derivation, Expr, ExprKind, Name, Specifier, TypeName};
+use crate::c::types::{Field, Record, Ty};
+use crate::diagnostic::Result;
+use crate::emit::INT;
+use crate::limits::{BRACKETS, OBJECT_BYTES};
+
+impl Translator<'_> {
+    pub(super) fn declare(&mut self, declaration: &Declaration, global: bool) -> Result<()> {
+        let Declaration { specifier, declarators, is_typedef } = declaration;
+        let base = if matches!(specifier.base, Base::Auto) { None } else { Some(self.base_type(specifier)?) };
+        for declarator in declarators {
+            let is_function = matches!(declarator.derivations.last(), Some(Derivation::Function(_)));
+            let Some(name) = declarator.name.as_ref().filter(|_| !is_function) else { continue };
+            self.at(declarator.span, |this| {
+                let ty = base.clone().map(|base| this.derive(base, &declarator.derivations)).transpose()?;
+                let binding = match ty {
+                    Some(ty) if *is_typedef => Binding::Type(ty),
+                    _ if global || specifier.is_static => {
+                        Binding::Variable(this.static_variable(ty, specifier, declarator, global)?)
+                    }
+                    _ => Binding::Variable(this.local_variable(ty, specifier.volatile, declarator)?),
+                };
+                this.bind(name, binding);
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// A variable of type `ty`, or of its value's type for `auto`.
+    fn local_variable(&mut self, ty: Option<Ty>, volatile: bool, declarator: &Declarator) -> Result<Place> {
+        let value = declarator.value.as_ref().filter(|_| self.is_live());
+        let is_reference = matches!(declarator.derivations.last(), Some(Derivation::Reference));
+        let (ty, value) = match (ty, value) {
+            (Some(ty), None) => return Ok(self.allocate(ty, volatile)),
+            (None, None) if self.is_live() => {
+                return self.refuse("`auto` needs a value", "initialise it, or name its type");
+            }
+            (None, None) => return Ok(self.allocate(Ty::Void, false)),
+            (Some(ty), Some(list @ Expr { kind: ExprKind::List(_), .. })) => {
+                let (ty, contents) = self.initial_contents(ty, list, volatile)?;
+                let place = self.allocate(ty, volatile);
+                return self.write(&place, &contents).map(|()| place);
+            }
+            (ty, Some(value)) => match self.operand(value)? {
+                Operand::Place(place) if is_reference && ty.as_ref().is_none_or(|ty| *ty == place.ty) => {
+                    return Ok(place);
+                }
+                operand => (ty, self.at(value.span, |this| this.load(operand))?),
+            },
+        };
+        let place = self.allocate(ty.unwrap_or_else(|| self.type_of(&value)), volatile);
+        self.assign(&place, value).map(|()| place)
+    }
+
+    fn static_variable(
+        &mut self,
+        ty: Option<Ty>,
+        specifier: &Specifier,
+        declarator: &Declarator,
+        global: bool,
+    ) -> Result<Place> {
+        let item = self.frame().item;
+        let in_template = self.frame().unit.item(item).template.is_some();
+        if let Some(place) = self.static_locals.get(&std::ptr::from_ref(declarator)).filter(|_| !in_template)
+        {
+            return Ok(place.clone());
+        }
+        let name = declarator.name.clone().unwrap_or_default();
+        if declarator.value.is_none() {
+            let remedy = "make it `const` and give it a value here, or pass it as an argument";
+            return self.refuse(
+                format!("`{name}` is a global or `static` variable with no value in this file"),
+                remedy,
+            );
+        }
+        let (ty, contents) = self.on_all_paths(|this| {
+            this.scoped(|this| {
+                let place = this.local_variable(ty, specifier.volatile, declarator)?;
+                Ok((place.ty.clone(), this.read(&place)?))
+            })
+        })?;
+        if contents
+            .values()
+            .any(|piece| matches!(piece.content, Content::Scalar(id) if !self.out.is_constant(id)))
+        {
+            return self.refuse(format!("the value of `{name}` is not a constant"), "remove `static`");
+        }
+        if global && !specifier.is_const {
+            self.mutable_globals.push((name, declarator.span));
+        }
+        self.statics.push(Rc::new(contents));
+        let place = Place::new(Slot::Static(self.statics.len() - 1), ty, specifier.volatile);
+        self.static_locals.insert(declarator, place.clone());
+        Ok(place)
+    }
+
+    pub(super) fn type_of(&self, value: &Value) -> Ty {
+        match value {
+            Value::Void => Ty::Void,
+            Value::Scalar(id) => Ty::Scalar(self.out.ty(*id)),
+            Value::Pointer(pointer) => Ty::Pointer(Rc::new(pointer.first.ty.clone())),
+            Value::Aggregate(ty, _) => ty.clone(),
+        }
+    }
+
+    pub(super) fn resolve(&mut self, ty: &TypeName) -> Result<Ty> {
+        let base = self.base_type(&ty.specifier)?;
+        self.derive(base, &ty.declarator.derivations)
+    }
+
+    pub(super) fn base_type(&mut self, specifier: &Specifier) -> Result<Ty> {
+        self.at(specifier.span, |this| {
+            let (ty, tag) = match &specifier.base {
+                Base::Auto => return this.refuse("`auto` is not supported here", "name the type"),
+                Base::Named(name) => return this.named_type(name),
+                Base::Record { union, tag, fields } => {
+                    (Ty::Record(Rc::new(this.record(*union, fields)?)), tag)
+                }
+                Base::Enum { tag, enumerators } => (this.enumeration(enumerators)?, tag),
+            };
+            if let Some(tag) = tag {
+                this.bind(tag, Binding::Type(ty.clone()));
+                if let Some((_, bare)) = tag.split_once(' ').filter(|_| this.frame().unit.cpp) {
+                    this.bind(&bare.into(), Binding::Type(ty.clone()));
+                }
+            }
+            Ok(ty)
+        })
+    }
+
+    fn named_type(&mut self, name: &str) -> Result<Ty> {
+        match self.find(name)? {
+            Some(Binding::Type(ty)) => Ok(ty),
+            _ => self.refuse_unknown(
+                "type",
+                name,
+                &["float", "double", "__half", "__nv_bfloat16", "unsigned", "uint32_t", "uint64_t"].map(str::to_owned),
+                "use a scalar type (`float`, `double`, `__half`, `__nv_bfloat16`, `int`, `uint64_t`), or define it in this file",
+            ),
+        }
+    }
+
+    /// Applies a declarator's pointers and dimensions. An array with no stated length has length 0.
+    pub(super) fn derive(&mut self, base: Ty, derivations: &[Derivation]) -> Result<Ty> {
+        derivations.iter().try_fold(base, |ty, derivation| match derivation {
+            _ if ty.depth() > BRACKETS => {
+                self.refuse(format!("types nest past the limit of {BRACKETS}"), "use flat arrays")
+            }
+            Derivation::Reference => Ok(ty),
+            Derivation::Pointer => Ok(Ty::Pointer(Rc::new(ty))),
+            Derivation::Array(None) => Ok(Ty::Array(Rc::new(ty), 0)),
+            Derivation::Array(Some(length)) => {
+                let length = self.count(length, "an array's length")?;
+                self.check_size(ty.bits().max(8).saturating_mul(length))?;
+                Ok(Ty::Array(Rc::new(ty), length))
+            }
+            Derivation::Function(_) => {
+                self.refuse("a pointer to a function is not supported", "call the function by name")
+            }
+        })
+    }
+
+    pub(super) fn check_size(&self, bits: usize) -> Result<()> {
+        if bits / 8 > OBJECT_BYTES {
+            return self.refuse(
+                format!("this is larger than the limit of {OBJECT_BYTES} bytes"),
+                "use a smaller table",
+            );
+        }
+        Ok(())
+    }
+
+    pub(super) fn constant(&mut self, expr: &Expr, what: &str) -> Result<i128> {
+        let id = self.on_all_paths(|this| this.scalar(expr))?;
+        self.at(expr.span, |this| match this.out.integer_value(id) {
+            Some(value) => Ok(value),
+            None => this.refuse(
+                format!("{what} must be an integer constant"),
+                "use a literal, a `#define` or a `const int`",
+            ),
+        })
+    }
+
+    pub(super) fn count(&mut self, expr: &Expr, what: &str) -> Result<usize> {
+        usize::try_from(self.constant(expr, what)?)
+            .or_else(|_| self.refuse(format!("{what} is negative"), "make it 0 or more"))
+    }
+
+    fn enumeration(&mut self, enumerators: &[(Name, Option<Expr>)]) -> Result<Ty> {
+        let mut next = 0;
+        for (name, value) in enumerators {
+            let value = value.as_ref().map_or(Ok(next), |value| self.constant(value, "an enumerator"))?;
+            if i32::try_from(value).is_err() {
+                return self.refuse(
+                    format!("`{name}` does not fit an `int`"),
+                    "use a `#define` or a `const` variable",
+                );
+            }
+            let id = self.out.whole(INT, value);
+            self.bind(name, Binding::Constant(id));
+            next = value + 1;
+        }
+        Ok(Ty::Scalar(INT))
+    }
+
+    /// Lays out a struct or a union as the System V ABI does.
+    fn record(&mut self, union: bool, members: &[Declaration]) -> Result<Record> {
+        let mut record = Record { union, fields: Vec::new(), bits: 0, alignment: 8, depth: 1 };
+        let anonymous = [Declarator::default()];
+        for Declaration { specifier, declarators, .. } in members {
+            let base = self.base_type(specifier)?;
+            for declarator in if declarators.is_empty() { &anonymous[..] } else { declarators } {
+                let ty = self.derive(base.clone(), &declarator.derivations)?;
+                let bit_field = declarator
+                    .value
+                    .as_ref()
+                    .map(|bits| self.count(bits, "a bit-field's width"))
+                    .transpose()?;
+                if bit_field.is_some_and(|bits| bits > ty.bits() || !matches!(ty, Ty::Scalar(CType::Int(_))))
+                {
+                    return self
+                        .refuse("this bit-field does not fit its type", "use an integer type that holds it");
+                }
+                let (start, unit) = (if union { 0 } else { record.bits }, ty.alignment());
+                let packs = bit_field.is_some_and(|bits| bits > 0 && start % unit + bits <= unit);
+                let offset = if packs { start } else { start.next_multiple_of(unit) };
+                record.bits = record.bits.max(offset + bit_field.unwrap_or(ty.bits()));
+                record.depth = record.depth.max(1 + ty.depth());
+                self.check_size(record.bits)?;
+                if declarator.name.is_some() || bit_field.is_none() {
+                    record.alignment = record.alignment.max(unit);
+                    let (name, bit_field) = (declarator.name.clone(), bit_field.map(|bits| bits.max(1)));
+                    record.fields.push(Field { name, ty, offset, bit_field, volatile: specifier.volatile });
+                }
+            }
+        }
+        if record.depth > BRACKETS {
+            return self.refuse(format!("types nest past the limit of {BRACKETS}"), "use flat structs");
+        }
+        Ok(Record { bits: record.bits.max(8).next_multiple_of(record.alignment), ..record })
+    }
+}

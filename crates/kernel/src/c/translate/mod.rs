@@ -1,0 +1,248 @@
+//! Runs a function on symbolic arguments, and records each operation in a graph.
+//!
+//! Both sides of a branch that depends on the arguments are run, and their variables merged by selections.
+//! Pointers, arrays and structs exist only during the run: none reaches the graph.
+
+mod call;
+mod declaration;
+mod expression;
+mod flow;
+mod initializer;
+mod library;
+mod memory;
+mod names;
+mod place;
+mod statement;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
+
+use halfway_program::Span;
+use halfway_program::graph::{ExprId, Kind};
+
+use self::flow::{Exit, Path, State};
+use self::memory::Object;
+use self::names::Binding;
+use self::place::{Place, Pointer};
+use super::Signature;
+use super::ast::{Declarator, Name};
+use super::types::Ty;
+use super::unit::Unit;
+use crate::diagnostic::{Result, refuse};
+use crate::emit::Emitter;
+use crate::limits::{ARGUMENTS, DEPTH};
+
+#[derive(Clone)]
+enum Value {
+    Void,
+    Scalar(ExprId),
+    Pointer(Rc<Pointer>),
+    Aggregate(Ty, Rc<Object>),
+}
+
+/// What an expression stands for.
+#[derive(Clone)]
+enum Operand {
+    Value(Value),
+    Place(Place),
+}
+
+/// One top-level item that is being run.
+struct Frame<'a> {
+    unit: &'a Unit,
+    item: usize,
+    scopes: Vec<HashMap<Name, Binding>>,
+    /// Where a `return` puts its value.
+    result: Option<Place>,
+    /// Paths that have jumped, and wait for their targets.
+    exits: Vec<Exit>,
+}
+
+pub(super) struct Translator<'a> {
+    unit: &'a Unit,
+    prelude: &'a Unit,
+    out: Emitter,
+    frames: Vec<Frame<'a>>,
+    depth: usize,
+    /// Whether only the type of the current expression is wanted.
+    unevaluated: bool,
+    state: State,
+    paths: Vec<Path>,
+    /// The local variables that are in scope, in order, and the number made so far.
+    alive: Vec<usize>,
+    variables: usize,
+    statics: Vec<Rc<Object>>,
+    static_locals: HashMap<*const Declarator, Place>,
+    /// What each top-level declaration has bound. The key says whether it is the prelude's.
+    globals: HashMap<(bool, usize), HashMap<Name, Binding>>,
+    /// The items that the kernel uses, and the variables that it takes as constants without `const`.
+    used: HashSet<usize>,
+    mutable_globals: Vec<(Name, Span)>,
+}
+
+impl<'a> Translator<'a> {
+    pub(super) fn new(unit: &'a Unit, prelude: &'a Unit) -> Self {
+        Self {
+            unit,
+            prelude,
+            out: Emitter::default(),
+            frames: Vec::new(),
+            depth: 0,
+            unevaluated: false,
+            state: State { path: Some(Path::ROOT), objects: BTreeMap::new() },
+            paths: vec![Path::default()],
+            alive: Vec::new(),
+            variables: 0,
+            statics: Vec::new(),
+            static_locals: HashMap::new(),
+            globals: HashMap::new(),
+            used: HashSet::new(),
+            mutable_globals: Vec::new(),
+        }
+    }
+
+    /// The arguments and result of a function, if it can be a kernel.
+    pub(super) fn signature(&mut self, item: usize) -> Result<Signature> {
+        let header = self.unit.header(item)?;
+        let (name, span) = (header.declarator.name.as_deref().unwrap_or_default(), header.declarator.span);
+        let wrap = "write a function of scalars that does one element's work, or that calls this one";
+        if self.unit.item(item).template.is_some() {
+            return refuse(span, format!("`{name}` is a template"), "write a plain function that calls it");
+        }
+        let function = self.function(self.unit, item, HashMap::new())?;
+        let Ty::Scalar(result) = function.result else {
+            return refuse(
+                span,
+                format!("`{name}` returns {}, not a number", function.result.describe()),
+                wrap,
+            );
+        };
+        if !(1..=ARGUMENTS).contains(&function.parameters.len()) {
+            let message = format!(
+                "`{name}` has {} arguments; a kernel has 1 to {ARGUMENTS}",
+                function.parameters.len()
+            );
+            return refuse(
+                span,
+                message,
+                "write a function that calls it, with constants for any other arguments",
+            );
+        }
+        let mut parameters: Vec<(String, _)> = Vec::new();
+        for (parameter, letter) in function.parameters.iter().zip('a'..) {
+            let span = parameter.syntax.specifier.span;
+            let Ty::Scalar(ty) = parameter.ty else {
+                return refuse(
+                    span,
+                    format!("`{name}` takes {}, not a number", parameter.ty.describe()),
+                    wrap,
+                );
+            };
+            let name = parameter.syntax.declarator.name.as_deref().map_or(letter.to_string(), str::to_owned);
+            if parameters.iter().any(|(other, _)| *other == name) {
+                return refuse(
+                    span,
+                    format!("two arguments are named `{name}`"),
+                    "give each a name of its own",
+                );
+            }
+            parameters.push((name, ty));
+        }
+        Ok((parameters, result))
+    }
+
+    /// The definition and the prototypes of the function that `item` declares.
+    pub(super) fn declarations_like(&mut self, item: usize) -> Vec<usize> {
+        let unit = self.unit;
+        let mut types =
+            |item| Some(self.signature(item).ok()?.0.into_iter().map(|(_, ty)| ty).collect::<Vec<_>>());
+        let (own, name) = (types(item), unit.item(item).function.as_deref().unwrap_or_default());
+        let others = unit.declaring(name, "").iter().copied().rev();
+        others.filter(|&other| unit.item(other).function.is_some() && types(other) == own).collect()
+    }
+
+    /// Runs a function that has a kernel's signature.
+    pub(super) fn kernel(mut self, item: usize) -> Result<(Emitter, ExprId)> {
+        let function = self.function(self.unit, item, HashMap::new())?;
+        let mut arguments = Vec::new();
+        for (at, parameter) in function.parameters.iter().enumerate() {
+            if let Ty::Scalar(ty) = parameter.ty {
+                let declarator = &parameter.syntax.declarator;
+                self.out.span =
+                    if declarator.name.is_some() { declarator.span } else { parameter.syntax.specifier.span };
+                arguments.push(Operand::Value(Value::Scalar(self.out.push(Kind::Argument(at), &[], ty))));
+            }
+        }
+        self.out.span = self.unit.header(item)?.declarator.span;
+        let value = self.inline(&function, arguments)?;
+        let result = self.scalar_of(value)?;
+        self.check_mutable_globals()?;
+        self.out.spend(0)?;
+        Ok((self.out, result))
+    }
+
+    /// A global without `const` is a constant only if the rest of the file leaves it alone.
+    fn check_mutable_globals(&self) -> Result<()> {
+        let outline = &self.unit.outline;
+        let others = outline.items.iter().enumerate().filter(|(at, _)| !self.used.contains(at));
+        let bodies = others.filter_map(|(_, item)| item.body.clone()).flat_map(|body| &outline.tokens[body]);
+        let mentioned: HashSet<_> = bodies.map(|token| super::unqualified(&token.text)).collect();
+        match self.mutable_globals.iter().find(|(name, _)| mentioned.contains(&**name)) {
+            Some((name, span)) => refuse(
+                *span,
+                format!("`{name}` is not `const`, and other functions of this file may change it"),
+                "declare it `const`, or pass it as an argument",
+            ),
+            None => Ok(()),
+        }
+    }
+
+    fn frame(&mut self) -> &mut Frame<'a> {
+        self.frames.last_mut().expect("code runs in a frame")
+    }
+
+    fn in_prelude(&self) -> bool {
+        self.frames.last().is_some_and(|frame| std::ptr::eq(frame.unit, self.prelude))
+    }
+
+    /// Runs `work` in a new frame, whose first scope is `bindings`.
+    fn in_frame<T>(
+        &mut self,
+        unit: &'a Unit,
+        item: usize,
+        bindings: HashMap<Name, Binding>,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        self.frames.push(Frame { unit, item, scopes: vec![bindings], result: None, exits: Vec::new() });
+        let result = work(self);
+        self.frames.pop();
+        result
+    }
+
+    /// Runs `work` one level deeper, with `span` as the source of what it emits. The prelude's code is
+    /// charged to the call that it stands for.
+    fn at<T>(&mut self, span: Span, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outer = self.out.span;
+        if !self.in_prelude() && span.line > 0 {
+            self.out.span = span;
+        }
+        self.out.spend(1)?;
+        if self.depth == DEPTH {
+            let message = format!("expressions, statements and calls nest past the limit of {DEPTH}");
+            return self.refuse(
+                message,
+                "replace recursion by a loop with a constant trip count; split long expressions",
+            );
+        }
+        self.depth += 1;
+        let result = work(self);
+        self.depth -= 1;
+        self.out.span = outer;
+        result
+    }
+
+    /// Refuses the construct that is being run.
+    fn refuse<T>(&self, message: impl Into<String>, remedy: impl Into<String>) -> Result<T> {
+        refuse(self.out.span, message, remedy)
+    }
+}
