@@ -1,3 +1,1 @@
 //! Finds, explains and bounds hard-to-round floating-point cases.
-
-pub mod registry;

@@ -9,9 +9,14 @@
 
 mod commands;
 mod error;
+mod findings;
 mod options;
 mod output;
 mod progress;
+mod registry;
+mod rows;
+mod search;
+mod setup;
 mod vector_file;
 
 use std::ffi::OsString;
@@ -58,6 +63,8 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Status {
+    // Past a limit on the size of files, a write should fail with a message, as on a full disk.
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
     let cli = Cli::parse_from(shield_negative_numbers(std::env::args_os().collect()));
     match cli.command.run() {
         Ok(status) => status,

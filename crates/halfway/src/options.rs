@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint};
+use halfway_corpus::Shard;
 use halfway_float::Rounding;
 
 /// The most threads that a search may be given: beyond any one machine, and short of what a system refuses.
@@ -93,8 +94,8 @@ pub struct SearchOptions {
     pub keep: Keep,
 
     /// Do only part I of N, counted from 0; `halfway corpus merge` joins the parts
-    #[arg(long, value_name = "I/N", value_parser = shard)]
-    pub shard: Option<(u32, u32)>,
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
 
     /// The number of threads [default: one for each processor]
     #[arg(long, value_name = "N", value_parser = threads)]
@@ -140,9 +141,4 @@ fn keep(text: &str) -> Result<Keep, &'static str> {
         "all" => Ok(Keep::All),
         _ => text.parse().map(Keep::First).map_err(|_| "write a whole number, or `all`"),
     }
-}
-
-fn shard(text: &str) -> Result<(u32, u32), &'static str> {
-    let parts = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
-    parts.filter(|(index, count)| index < count).ok_or("write I/N with I from 0 to N - 1, such as 0/4")
 }

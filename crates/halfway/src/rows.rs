@@ -1,0 +1,175 @@
+//! Inputs as the user writes them: values on the command line, and rows on standard input.
+
+use std::io::{ErrorKind, Read};
+
+use halfway_float::{Parameter, Parsed, Signature};
+
+use crate::error::{Error, Result};
+use crate::output;
+
+/// The longest row that is read. Eight binary128 bit patterns take under 300 bytes.
+pub const MAX_ROW_BYTES: usize = 1 << 16;
+
+/// Reads one input from the command line, with a notice for each number that had to be rounded.
+pub fn parse_input(signature: &Signature, values: &[String]) -> Result<Vec<u128>> {
+    check_count(signature, values.len())?;
+    let read = |(parameter, text): (&Parameter, &String)| {
+        let parsed = parse_value(parameter, text.trim())?;
+        if parsed.inexact {
+            output::notice(rounding_notice(parameter, text.trim(), parsed.bits));
+        }
+        Ok(parsed.bits)
+    };
+    signature.parameters.iter().zip(values).map(read).collect()
+}
+
+fn check_count(signature: &Signature, count: usize) -> Result<()> {
+    if count == signature.arity() {
+        return Ok(());
+    }
+    let names: Vec<_> = signature.parameters.iter().map(|parameter| parameter.name.as_str()).collect();
+    let wanted = output::counted(signature.arity() as u128, "value");
+    Err(Error::new(
+        format_args!("the kernel takes {wanted}, not {count}"),
+        format_args!("give one for each argument: {}", names.join(" ")),
+    ))
+}
+
+fn parse_value(Parameter { name, ty }: &Parameter, text: &str) -> Result<Parsed> {
+    // Most rows hold bit patterns, which need no big numbers.
+    let digits = text.strip_prefix("0x").filter(|digits| !digits.starts_with('+'));
+    match digits.and_then(|digits| u128::from_str_radix(digits, 16).ok()) {
+        Some(bits) if bits <= ty.mask() => Ok(Parsed { bits, inexact: false }),
+        _ => ty.parse(text).map_err(|error| Error::from(error).at(format_args!("argument `{name}`"))),
+    }
+}
+
+fn rounding_notice(Parameter { name, ty }: &Parameter, text: &str, bits: u128) -> String {
+    format!("{name}={text} is not exact in {ty}; it is rounded to {}", ty.hex(bits))
+}
+
+/// Some rows, as one column for each argument.
+#[derive(Debug)]
+pub struct Rows {
+    pub columns: Vec<Vec<u128>>,
+    /// The line of each row; none for the command line.
+    pub lines: Vec<u64>,
+}
+
+/// Reads rows as they arrive, so that the writer may wait for the answers before it sends more.
+pub struct RowReader<'a, R> {
+    input: R,
+    signature: &'a Signature,
+    /// The start of a line whose end has not arrived.
+    pending: Vec<u8>,
+    line: u64,
+    after_carriage_return: bool,
+    any_row: bool,
+    any_rounded: bool,
+    ended: bool,
+    /// An error that waits for the rows before it to be handed over.
+    error: Option<Error>,
+}
+
+impl<'a, R: Read> RowReader<'a, R> {
+    pub fn new(input: R, signature: &'a Signature) -> Self {
+        Self {
+            input,
+            signature,
+            pending: Vec::new(),
+            line: 0,
+            after_carriage_return: false,
+            any_row: false,
+            any_rounded: false,
+            ended: false,
+            error: None,
+        }
+    }
+
+    /// The rows, perhaps none, that one more read completes; `None` at the end of the input.
+    pub fn next(&mut self) -> Result<Option<Rows>> {
+        if let Some(error) = self.error.take() {
+            return Err(error.at(format_args!("standard input, line {}", self.line)));
+        }
+        if self.ended {
+            return Ok(None);
+        }
+        let mut buffer = vec![0; MAX_ROW_BYTES];
+        let length = loop {
+            match self.input.read(&mut buffer) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => return Err(Error::new(error, "give the rows as text").at("standard input")),
+                Ok(length) => break length,
+            }
+        };
+        self.ended = length == 0;
+        let mut rows = Rows { columns: vec![Vec::new(); self.signature.arity()], lines: Vec::new() };
+        self.error = self.split(if self.ended { b"\n" } else { &buffer[..length] }, &mut rows).err();
+        Ok(Some(rows))
+    }
+
+    /// Cuts `bytes` into lines, which end in LF, CRLF or CR.
+    fn split(&mut self, bytes: &[u8], rows: &mut Rows) -> Result<()> {
+        for piece in bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
+            if std::mem::replace(&mut self.after_carriage_return, piece.ends_with(b"\r")) && piece == b"\n" {
+                continue;
+            }
+            self.line += u64::from(self.pending.is_empty());
+            self.pending.extend_from_slice(piece);
+            if self.pending.len() > MAX_ROW_BYTES {
+                return Err(Error::new(
+                    format_args!("it is over {MAX_ROW_BYTES} bytes long"),
+                    "write one input a line",
+                ));
+            }
+            if matches!(piece.last(), Some(b'\n' | b'\r')) {
+                let mut line = std::mem::take(&mut self.pending);
+                self.push_row(&String::from_utf8_lossy(&line), rows)?;
+                line.clear();
+                self.pending = line;
+            }
+        }
+        Ok(())
+    }
+
+    fn push_row(&mut self, line: &str, rows: &mut Rows) -> Result<()> {
+        if line.contains('\0') {
+            return Err(Error::new("this is UTF-16 or binary data", "save the rows as UTF-8 text"));
+        }
+        let (fields, parameters) = (fields(line), &self.signature.parameters);
+        let is_heading = || fields.iter().eq(parameters.iter().map(|parameter| &parameter.name));
+        if fields.is_empty() || !self.any_row && is_heading() {
+            return Ok(());
+        }
+        check_count(self.signature, fields.len())?;
+        let mut input = Vec::with_capacity(fields.len());
+        for (parameter, text) in parameters.iter().zip(fields) {
+            let Parsed { bits, inexact } = parse_value(parameter, text)?;
+            if inexact && !std::mem::replace(&mut self.any_rounded, true) {
+                let notice = rounding_notice(parameter, text, bits);
+                output::notice(format_args!("line {}: {notice}, and later numbers likewise", self.line));
+            }
+            input.push(bits);
+        }
+        rows.columns.iter_mut().zip(input).for_each(|(column, bits)| column.push(bits));
+        rows.lines.push(self.line);
+        self.any_row = true;
+        Ok(())
+    }
+}
+
+/// The values of a line, without its comment. A line has one kind of separator, so that `1,5 2` is
+/// refused, and not read as three values.
+fn fields(line: &str) -> Vec<&str> {
+    const BYTE_ORDER_MARK: char = '\u{FEFF}';
+    const DOS_END_OF_FILE: char = '\u{1A}';
+    let is_padding = |c: char| c.is_whitespace() || matches!(c, '"' | BYTE_ORDER_MARK | DOS_END_OF_FILE);
+    let line = line.split_once('#').map_or(line, |(values, _)| values);
+    let line = line.split_once("//").map_or(line, |(values, _)| values);
+    let mut fields: Vec<_> = match [';', ','].into_iter().find(|&separator| line.contains(separator)) {
+        Some(separator) => line.split(separator).map(|field| field.trim_matches(is_padding)).collect(),
+        None => line.split(is_padding).filter(|field| !field.is_empty()).collect(),
+    };
+    while fields.pop_if(|field| field.is_empty()).is_some() {}
+    fields
+}
