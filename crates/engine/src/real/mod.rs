@@ -1,7 +1,10 @@
 //! Real devices: code that we run, and do not model.
 
+mod cuda;
+
 use std::fmt;
 
+pub use cuda::{Cuda, CudaFunction, CudaSource};
 use halfway_float::Signature;
 
 /// Why a real device gave no results.
@@ -39,6 +42,11 @@ pub trait RealDevice: fmt::Debug + Send + Sync {
     /// Replaces `results` by one bit pattern for each row of `inputs`, which holds one column of bit
     /// patterns for each argument. Several threads may call this at once.
     fn run(&self, inputs: &[&[u128]], results: &mut Vec<u128>) -> Result<(), RealError>;
+
+    /// Its source, if it runs on the GPU, for an engine that would rather compile that into its own loop.
+    fn cuda_source(&self) -> Option<&CudaSource> {
+        None
+    }
 
     /// Roughly what it takes. The default suits compiled code that another process or a GPU runs.
     fn cost(&self) -> Cost {

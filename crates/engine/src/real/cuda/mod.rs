@@ -1,0 +1,138 @@
+//! `cuda`: the kernel compiled by NVRTC and run on the local GPU.
+
+mod source;
+
+use std::sync::{Mutex, PoisonError};
+
+use halfway_float::Signature;
+pub use source::{CudaFunction, CudaSource};
+
+use crate::cuda::{Buffer, CudaError, Function, Gpu, Nvrtc};
+use crate::{RealDevice, RealError};
+
+const THREADS: u32 = 256;
+
+/// The most rows of one launch: 8 arguments of 64 bits then take 64 MiB.
+const MOST_ROWS: usize = 1 << 20;
+
+/// A kernel on the GPU.
+#[derive(Debug)]
+pub struct Cuda {
+    source: CudaSource,
+    gpu: Gpu,
+    function: Function,
+    /// The 32-bit words in each value on its way there and back: 1 if no type is wider, else 2.
+    words: usize,
+    /// Queues that no thread is using.
+    idle: Mutex<Vec<Queue>>,
+}
+
+/// What one thread needs to run batches.
+#[derive(Debug)]
+struct Queue {
+    gpu: Gpu,
+    packed: Vec<u32>,
+    /// The columns one after another. The results replace the first.
+    buffer: Buffer<u32>,
+}
+
+impl Cuda {
+    /// Compiles a kernel for the local GPU, or says what is missing.
+    pub fn open(source: CudaSource) -> Result<Self, CudaError> {
+        let gpu = Gpu::open()?;
+        let function = gpu.compile(&Self::program(&source), source.flags())?.function("halfway_rows")?;
+        Ok(Self { words: words(source.signature()), source, gpu, function, idle: Mutex::default() })
+    }
+
+    /// The whole program that [`Cuda::open`] compiles.
+    pub fn program(source: &CudaSource) -> String {
+        let signature = source.signature();
+        let word = if words(signature) == 1 { "unsigned" } else { "unsigned long long" };
+        let arguments: Vec<_> =
+            (0..signature.arity()).map(|at| format!("halfway_at[{at} * halfway_count]")).collect();
+        format!(
+            "{}extern \"C\" __global__ void halfway_rows({word} *halfway_columns, unsigned long long halfway_count) {{
+                {word} *halfway_at = halfway_columns + blockIdx.x * blockDim.x + threadIdx.x;
+                if (halfway_at < halfway_columns + halfway_count) *halfway_at = halfway_kernel({});
+            }}\n",
+            source.text(),
+            arguments.join(", ")
+        )
+    }
+
+    /// The GPU and the compiler: `NVIDIA H100 80GB HBM3 (sm_90), NVRTC 13.0`.
+    pub fn description(&self) -> String {
+        let (major, minor) = Nvrtc::load().map(Nvrtc::version).unwrap_or_default();
+        format!("{} (sm_{}), NVRTC {major}.{minor}", self.gpu.name(), self.gpu.architecture())
+    }
+
+    fn take_queue(&self) -> Result<Queue, CudaError> {
+        if let Some(queue) = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop() {
+            return Ok(queue);
+        }
+        let gpu = self.gpu.fork()?;
+        Ok(Queue { buffer: gpu.zeros(0)?, packed: Vec::new(), gpu })
+    }
+
+    /// Appends the results of at most [`MOST_ROWS`] rows.
+    fn launch(
+        &self,
+        queue: &mut Queue,
+        columns: &[&[u128]],
+        results: &mut Vec<u128>,
+    ) -> Result<(), CudaError> {
+        let (Queue { gpu, packed, buffer }, rows) = (queue, columns[0].len());
+        packed.clear();
+        for column in columns {
+            match self.words {
+                1 => packed.extend(column.iter().map(|&bits| bits as u32)),
+                _ => packed.extend(column.iter().flat_map(|&bits| [bits as u32, (bits >> 32) as u32])),
+            }
+        }
+        if buffer.capacity() < packed.len() {
+            *buffer = gpu.zeros(packed.len())?;
+        }
+        gpu.write(buffer, packed)?;
+        gpu.launch(
+            &self.function,
+            (rows as u32).div_ceil(THREADS),
+            THREADS,
+            &[buffer.address(), rows as u64],
+        )?;
+        let output = gpu.download(buffer, rows * self.words)?;
+        match self.words {
+            1 => results.extend(output.into_iter().map(u128::from)),
+            _ => results
+                .extend(output.chunks_exact(2).map(|pair| u128::from(pair[0]) | u128::from(pair[1]) << 32)),
+        }
+        Ok(())
+    }
+}
+
+fn words(signature: &Signature) -> usize {
+    let widest = signature.types().iter().fold(signature.result.width(), |widest, ty| widest.max(ty.width()));
+    widest.div_ceil(u32::BITS) as usize
+}
+
+impl RealDevice for Cuda {
+    fn signature(&self) -> &Signature {
+        self.source.signature()
+    }
+
+    fn run(&self, inputs: &[&[u128]], results: &mut Vec<u128>) -> Result<(), RealError> {
+        results.clear();
+        let rows = inputs.first().map_or(0, |column| column.len());
+        let mut queue = self.take_queue()?;
+        for start in (0..rows).step_by(MOST_ROWS) {
+            let columns: Vec<_> =
+                inputs.iter().map(|column| &column[start..rows.min(start + MOST_ROWS)]).collect();
+            self.launch(&mut queue, &columns, results)?;
+        }
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(queue);
+        Ok(())
+    }
+
+    fn cuda_source(&self) -> Option<&CudaSource> {
+        Some(&self.source)
+    }
+}

@@ -1,0 +1,123 @@
+// What a kernel takes from the standard headers, which NVRTC does not have.
+typedef signed char int8_t;
+typedef short int16_t;
+typedef int int32_t;
+typedef long int64_t, intptr_t, intmax_t;
+typedef unsigned char uint8_t;
+typedef unsigned short uint16_t;
+typedef unsigned uint32_t;
+typedef unsigned long uint64_t, uintptr_t, uintmax_t;
+typedef bool _Bool;
+#define restrict __restrict__
+#undef __host__
+#define __host__
+
+#define INT32_C(x) x
+#define UINT32_C(x) x##u
+#define INT64_C(x) x##l
+#define UINT64_C(x) x##ul
+#define CHAR_BIT 8
+#define INT8_MAX 127
+#define INT8_MIN (-128)
+#define UINT8_MAX 255
+#define INT16_MAX 32767
+#define INT16_MIN (-32768)
+#define UINT16_MAX 65535
+#define INT32_MAX 2147483647
+#define INT32_MIN (-INT32_MAX - 1)
+#define UINT32_MAX 4294967295u
+#define INT64_MAX 9223372036854775807l
+#define INT64_MIN (-INT64_MAX - 1)
+#define UINT64_MAX 18446744073709551615ul
+#define SHRT_MAX INT16_MAX
+#define SHRT_MIN INT16_MIN
+#define USHRT_MAX UINT16_MAX
+#define INT_MAX INT32_MAX
+#define INT_MIN INT32_MIN
+#define UINT_MAX UINT32_MAX
+#define LONG_MAX INT64_MAX
+#define LONG_MIN INT64_MIN
+#define ULONG_MAX UINT64_MAX
+#define LLONG_MAX INT64_MAX
+#define LLONG_MIN INT64_MIN
+#define ULLONG_MAX UINT64_MAX
+
+#define FLT_MANT_DIG 24
+#define FLT_EPSILON 0x1p-23f
+#define FLT_MIN 0x1p-126f
+#define FLT_TRUE_MIN 0x1p-149f
+#define FLT_MAX 0x1.fffffep127f
+#define DBL_MANT_DIG 53
+#define DBL_EPSILON 0x1p-52
+#define DBL_MIN 0x1p-1022
+#define DBL_TRUE_MIN 0x1p-1074
+#define DBL_MAX 0x1.fffffffffffffp1023
+#define HUGE_VAL (1e300 * 1e300)
+#define HUGE_VALF ((float)HUGE_VAL)
+#define INFINITY HUGE_VALF
+#define NAN __int_as_float(0x7FC00000)
+
+#define M_E 2.7182818284590452354
+#define M_LOG2E 1.4426950408889634074
+#define M_LOG10E 0.43429448190325182765
+#define M_LN2 0.69314718055994530942
+#define M_LN10 2.30258509299404568402
+#define M_PI 3.14159265358979323846
+#define M_PI_2 1.57079632679489661923
+#define M_PI_4 0.78539816339744830962
+#define M_1_PI 0.31830988618379067154
+#define M_2_PI 0.63661977236758134308
+#define M_2_SQRTPI 1.12837916709551257390
+#define M_SQRT2 1.41421356237309504880
+#define M_SQRT1_2 0.70710678118654752440
+
+// X(name, parameters, arguments) for each function of math.h that C++ overloads for float.
+#define HALFWAY_UNARY(X, name) X(name, (double x), (x))
+#define HALFWAY_BINARY(X, name) X(name, (double x, double y), (x, y))
+#define HALFWAY_MATH(X) \
+    HALFWAY_UNARY(X, sqrt) HALFWAY_UNARY(X, rsqrt) HALFWAY_UNARY(X, cbrt) HALFWAY_UNARY(X, fabs) \
+    HALFWAY_UNARY(X, exp) HALFWAY_UNARY(X, exp2) HALFWAY_UNARY(X, exp10) HALFWAY_UNARY(X, expm1) \
+    HALFWAY_UNARY(X, log) HALFWAY_UNARY(X, log2) HALFWAY_UNARY(X, log10) HALFWAY_UNARY(X, log1p) \
+    HALFWAY_UNARY(X, sin) HALFWAY_UNARY(X, cos) HALFWAY_UNARY(X, tan) HALFWAY_UNARY(X, sinpi) \
+    HALFWAY_UNARY(X, asin) HALFWAY_UNARY(X, acos) HALFWAY_UNARY(X, atan) HALFWAY_UNARY(X, cospi) \
+    HALFWAY_UNARY(X, sinh) HALFWAY_UNARY(X, cosh) HALFWAY_UNARY(X, tanh) HALFWAY_UNARY(X, asinh) \
+    HALFWAY_UNARY(X, acosh) HALFWAY_UNARY(X, atanh) HALFWAY_UNARY(X, erf) HALFWAY_UNARY(X, erfc) \
+    HALFWAY_UNARY(X, tgamma) HALFWAY_UNARY(X, lgamma) HALFWAY_UNARY(X, floor) HALFWAY_UNARY(X, ceil) \
+    HALFWAY_UNARY(X, trunc) HALFWAY_UNARY(X, round) HALFWAY_UNARY(X, rint) HALFWAY_UNARY(X, nearbyint) \
+    HALFWAY_BINARY(X, pow) HALFWAY_BINARY(X, atan2) HALFWAY_BINARY(X, hypot) HALFWAY_BINARY(X, fmod) \
+    HALFWAY_BINARY(X, remainder) HALFWAY_BINARY(X, fmin) HALFWAY_BINARY(X, fmax) HALFWAY_BINARY(X, copysign) \
+    X(fma, (double x, double y, double z), (x, y, z)) X(ldexp, (double x, int n), (x, n)) \
+    X(scalbn, (double x, int n), (x, n)) X(frexp, (double x, int *n), (x, n))
+
+#define HALFWAY_IN_STD(name, parameters, arguments) using ::name;
+#define HALFWAY_LONG(name, parameters, arguments) inline double name##l parameters { return ::name arguments; }
+#define HALFWAY_DOUBLE(name, parameters, arguments) inline double name parameters { return ::name arguments; }
+
+namespace std {
+HALFWAY_MATH(HALFWAY_IN_STD)
+using ::abs, ::isfinite, ::isinf, ::isnan, ::signbit, ::memcpy, ::min, ::max;
+using ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t;
+}
+
+// On a GPU long double is double.
+namespace halfway_cuda {
+HALFWAY_MATH(HALFWAY_LONG)
+}
+
+// These hide the overloads, so that in a C file the sqrt of a float is a double.
+namespace halfway_c {
+HALFWAY_MATH(HALFWAY_LONG)
+HALFWAY_MATH(HALFWAY_DOUBLE)
+}
+
+template <class T> __forceinline__ T halfway_from_bits(unsigned long long bits) {
+    T value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+template <class T> __forceinline__ unsigned long long halfway_to_bits(T value) {
+    unsigned long long bits = 0;
+    memcpy(&bits, &value, sizeof value);
+    return bits;
+}
