@@ -27,7 +27,7 @@ impl From<Status> for ExitCode {
 }
 
 /// Why a command stopped: the cause and a remedy.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Error {
     message: String,
     status: Status,
@@ -53,6 +53,12 @@ impl Error {
     #[must_use]
     pub fn at(self, place: impl fmt::Display) -> Self {
         Self { message: format!("{place}: {}", self.message), ..self }
+    }
+
+    /// This error, with a note on a line of its own.
+    #[must_use]
+    pub fn noting(self, note: impl fmt::Display) -> Self {
+        Self { message: format!("{}\nnote: {note}", self.message), ..self }
     }
 
     /// This error with another exit status than 2.

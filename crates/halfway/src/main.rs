@@ -15,8 +15,10 @@ mod output;
 mod progress;
 mod registry;
 mod rows;
+mod runner;
 mod search;
 mod setup;
+mod stored;
 mod vector_file;
 
 use std::ffi::OsString;

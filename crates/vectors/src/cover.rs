@@ -8,14 +8,14 @@
 use bitvec::vec::BitVec;
 
 /// The faults that one vector catches, by number.
-pub type Faults = BitVec<u64>;
+pub(crate) type Faults = BitVec<u64>;
 
 /// How many words of sets the search may read: about a second's work.
 const BUDGET: u64 = 200_000_000;
 
 /// A choice of sets.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Cover {
+pub(crate) struct Cover {
     /// Their positions, each adding no more than the one before it.
     pub chosen: Vec<usize>,
     /// Whether it is proved that no fewer of these sets cover as much.
@@ -41,7 +41,7 @@ fn union<'a>(length: usize, sets: impl IntoIterator<Item = &'a Words>) -> Words 
 }
 
 /// The fewest of `sets` that it can find whose union is that of all. Ties go to the earlier set.
-pub fn cover(sets: &[Faults]) -> Cover {
+pub(crate) fn cover(sets: &[Faults]) -> Cover {
     let length = sets.iter().map(|set| set.len().div_ceil(64)).max().unwrap_or(0);
     let words = |set: &Faults| {
         let mut words = vec![0; length];

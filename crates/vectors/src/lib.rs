@@ -4,12 +4,12 @@ mod cover;
 mod escape;
 mod fptest;
 pub mod junit;
+pub mod minimize;
 mod operation;
 mod read;
 pub mod report;
 mod write;
 
-pub use cover::{Cover, Faults, cover};
 pub use operation::SingleOperation;
 pub use read::{
     InputFormat, MAX_LINE_BYTES, Notation, ReadError, ReadOptions, Results, Vector, VectorReader,

@@ -2,8 +2,10 @@
 
 use crate::error::Result;
 
+mod check;
 mod completions;
 mod eval;
+mod export;
 mod kernels;
 mod man;
 
@@ -11,6 +13,8 @@ mod man;
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     Eval(eval::Args),
+    Check(check::Args),
+    Export(export::Args),
     Kernels(kernels::Args),
     Completions(completions::Args),
     Man(man::Args),
@@ -21,6 +25,8 @@ impl Command {
     pub fn run(self) -> Result {
         match self {
             Self::Eval(args) => eval::run(&args),
+            Self::Check(args) => check::run(&args),
+            Self::Export(args) => export::run(&args),
             Self::Kernels(args) => kernels::run(&args),
             Self::Completions(args) => completions::run(&args),
             Self::Man(args) => man::run(&args),

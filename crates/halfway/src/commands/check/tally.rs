@@ -1,0 +1,223 @@
+//! The outcome of a check, as text, as JSON and as JUnit XML.
+
+use halfway_corpus::Case;
+use halfway_float::Flags;
+use halfway_vectors::Vector;
+use halfway_vectors::junit::{Outcome, Suite, Test};
+use serde_json::Value;
+
+use super::plan::Plan;
+use crate::error::Status;
+use crate::output::{self, Report, count, counted};
+
+/// The failures that JSON lists, and those of them that the text shows.
+const EXAMPLES: usize = 20;
+const SHOWN: usize = 10;
+/// JUnit XML has a test for each of the first so many vectors, and for as many later failures.
+const LISTED: usize = 1000;
+
+pub enum Verdict {
+    Passed,
+    Failed(Failure),
+    /// The oracle could not settle the expected result.
+    Undecided,
+    /// A side has no defined result.
+    Undefined,
+}
+
+#[derive(Clone, Copy)]
+pub struct Failure {
+    pub got: u128,
+    pub want: u128,
+    /// If not, only the flags differ.
+    pub results_differ: bool,
+    pub error: Option<f64>,
+    /// Those raised and those expected, if they were compared.
+    pub flags: Option<(Flags, Flags)>,
+}
+
+impl Failure {
+    fn text(&self, plan: &Plan) -> String {
+        let ty = plan.signature.result;
+        match self.flags.filter(|_| !self.results_differ) {
+            Some((got, want)) => format!(
+                "gives {} with flags {:02X} ({got}), not {:02X} ({want})",
+                ty.hex(self.got),
+                got.bits(),
+                want.bits()
+            ),
+            None => format!("gives {}, not {}", ty.hex(self.got), ty.hex(self.want)),
+        }
+    }
+
+    fn json(&self, plan: &Plan, vector: &Vector) -> Value {
+        let mut case = output::case_json(&plan.signature, &vector.inputs, self.got, self.want);
+        if let Some((got, want)) = self.flags.filter(|(got, want)| got != want) {
+            case["got_flags"] = format!("0x{:02X}", got.bits()).into();
+            case["want_flags"] = format!("0x{:02X}", want.bits()).into();
+        }
+        case
+    }
+}
+
+#[derive(Default)]
+pub struct Tally {
+    unit: &'static str,
+    pub inputs: u64,
+    /// Whether any expected result came from the reference.
+    pub used_reference: bool,
+    /// Whether the user has been told that the file's flags are not compared.
+    pub has_flags: bool,
+    pub flags_compared: u64,
+    disagreements: u64,
+    /// Those of the disagreements that are in the flags alone.
+    in_flags: u64,
+    nonfinite: u64,
+    undecided: u64,
+    undefined: u64,
+    /// The first vector with no verdict.
+    first_open: Option<String>,
+    worst: Option<(f64, Case)>,
+    examples: Vec<(Vector, Failure)>,
+    tests: Vec<Test>,
+    /// The vectors that have no test of their own: how many failed, and how many have no verdict.
+    unlisted: (u64, u64),
+}
+
+impl Tally {
+    pub fn new(unit: &'static str) -> Self {
+        Self { unit, ..Self::default() }
+    }
+
+    /// `line 7: 0x3C00 0x4000`
+    pub fn name(&self, plan: &Plan, vector: &Vector) -> String {
+        format!(
+            "{} {}: {}",
+            self.unit,
+            vector.line,
+            output::hex_inputs(&plan.signature, &vector.inputs).join(" ")
+        )
+    }
+
+    pub fn add(&mut self, plan: &Plan, vector: &Vector, verdict: Verdict) {
+        self.inputs += 1;
+        match &verdict {
+            Verdict::Passed => {}
+            Verdict::Failed(failure) => self.add_failure(plan, vector, *failure),
+            Verdict::Undecided => self.undecided += 1,
+            Verdict::Undefined => self.undefined += 1,
+        }
+        if self.first_open.is_none() && self.undecided + self.undefined > 0 {
+            self.first_open = Some(self.name(plan, vector));
+        }
+        let room = if matches!(verdict, Verdict::Passed) { LISTED } else { 2 * LISTED };
+        let outcome = match verdict {
+            Verdict::Passed if self.tests.len() >= room => return,
+            Verdict::Failed(_) if self.tests.len() >= room => return self.unlisted.0 += 1,
+            _ if self.tests.len() >= room => return self.unlisted.1 += 1,
+            Verdict::Passed => Outcome::Passed,
+            Verdict::Failed(failure) => Outcome::Failed(failure.text(plan)),
+            Verdict::Undecided => Outcome::Skipped("the oracle could not settle the result".into()),
+            Verdict::Undefined => Outcome::Skipped("C gives the kernel no value here".into()),
+        };
+        self.tests.push(Test { name: self.name(plan, vector), outcome });
+    }
+
+    fn add_failure(&mut self, plan: &Plan, vector: &Vector, failure: Failure) {
+        let Failure { got, want, results_differ, error, .. } = failure;
+        let ty = plan.signature.result;
+        self.disagreements += 1;
+        self.in_flags += u64::from(!results_differ);
+        self.nonfinite += u64::from(results_differ && !(ty.is_finite(got) && ty.is_finite(want)));
+        if let Some(error) = error {
+            // A tie goes to the first in bit-pattern order, as in a search.
+            let is_worse =
+                |(most, case): &(f64, Case)| error > *most || error == *most && vector.inputs < case.inputs;
+            if self.worst.as_ref().is_none_or(is_worse) {
+                self.worst = Some((error, Case { inputs: vector.inputs.clone(), got, want }));
+            }
+        }
+        if self.examples.len() < EXAMPLES {
+            self.examples.push((vector.clone(), failure));
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        match (self.disagreements, &self.first_open) {
+            (0, None) => Status::Finished,
+            (0, Some(_)) => Status::Undecided,
+            _ => Status::ClaimFailed,
+        }
+    }
+
+    fn set_keys(&self, plan: &Plan, report: &mut Report) {
+        let worst = self
+            .worst
+            .as_ref()
+            .map(|(_, case)| output::case_json(&plan.signature, &case.inputs, case.got, case.want));
+        let examples: Vec<_> =
+            self.examples.iter().map(|(vector, failure)| failure.json(plan, vector)).collect();
+        let lines: Vec<_> = self.examples.iter().map(|(vector, _)| vector.line).collect();
+        report.set("inputs", self.inputs).set("evaluated", self.inputs);
+        report.set("disagreements", self.disagreements).set("nonfinite", self.nonfinite);
+        report.set("flags_compared", self.flags_compared).set("flag_disagreements", self.in_flags);
+        report.set("undecided", self.undecided).set("undefined", self.undefined);
+        report.set("complete", self.first_open.is_none()).set("stored", 0);
+        report.set("max_ulp", self.worst.as_ref().map(|(error, _)| error.min(f64::MAX))).set("worst", worst);
+        report.set("examples", examples).set("example_lines", lines);
+    }
+
+    pub fn describe(&self, plan: &Plan, skipped: u64, report: &mut Report) {
+        self.set_keys(plan, report);
+        let flags = if self.flags_compared > 0 { ", with their exception flags" } else { "" };
+        let skipped = if skipped > 0 { format!("; {} skipped", count(skipped)) } else { String::new() };
+        report.row("vectors", format_args!("{}{flags}{skipped}", count(self.inputs)));
+        report.row("disagreements", count(self.disagreements));
+        let others = [
+            ("flags alone", self.in_flags),
+            ("nonfinite", self.nonfinite),
+            ("undecided", self.undecided),
+            ("undefined", self.undefined),
+        ];
+        for (label, amount) in others.into_iter().filter(|(_, amount)| *amount > 0) {
+            report.row(label, count(amount));
+        }
+        if let Some((error, Case { inputs, got, want })) = &self.worst {
+            let case = output::case_text(&plan.signature, inputs, *got, *want);
+            report.row("worst", format_args!("{}: {case}", output::ulps(*error)));
+        }
+        report.gap();
+        for (vector, failure) in self.examples.iter().take(SHOWN) {
+            report.line(format_args!("{} {}", self.name(plan, vector), failure.text(plan)));
+        }
+        let all = counted(self.inputs.into(), "vector");
+        match (self.disagreements, &self.first_open) {
+            (0, None) => report.line(format_args!("passed: {all}")),
+            (0, Some(first)) => report.line(format_args!(
+                "incomplete: none failed, but some have no verdict, the first at {first}"
+            )),
+            (failed, _) => report.gap().line(format_args!("failed: {} of {all}", count(failed))),
+        };
+    }
+
+    pub fn suite(&self, plan: &Plan, file: &str, seconds: f64) -> Suite {
+        let mut tests = self.tests.clone();
+        let rest = self.inputs - tests.len() as u64;
+        let outcome = match self.unlisted {
+            (0, 0) => Outcome::Passed,
+            (0, open) => Outcome::Skipped(format!("{} have no verdict", count(open))),
+            (failed, _) => Outcome::Failed(format!("{} failed", count(failed))),
+        };
+        tests.extend(
+            (rest > 0)
+                .then(|| Test { name: format!("the other {}", counted(rest.into(), "vector")), outcome }),
+        );
+        let properties = [
+            ("file", file.to_owned()),
+            ("vectors", self.inputs.to_string()),
+            ("disagreements", self.disagreements.to_string()),
+        ];
+        let properties = properties.map(|(key, value)| (key.to_owned(), value)).into();
+        Suite { name: format!("{} on {}", plan.kernel, plan.on), properties, tests, seconds }
+    }
+}

@@ -1,0 +1,59 @@
+//! What a corpus's header says of its cases. Nothing here runs a real device.
+
+use halfway_corpus::Header;
+use halfway_float::{Rounding, Type};
+use halfway_kernel::Kernel;
+use halfway_oracle::Oracle;
+use halfway_program::formula::Term;
+
+use crate::error::Result;
+use crate::setup::EXACT;
+use crate::setup::header::oracle_without_kernel;
+
+/// The remark that names the function in a corpus that has no kernel.
+pub const FUNCTION_REMARK: &str = "function";
+
+/// The spec of the reference's kernel, whether or not the search used it.
+pub fn spec(header: &Header) -> Result<Option<Oracle>> {
+    let Some(source) = header.against_kernel.as_ref().or(header.kernel.as_ref()) else {
+        return oracle_without_kernel(header);
+    };
+    let kernel = Kernel::from_source(&source.file_name, &source.text, Some(&source.function))?;
+    if kernel.parameters().len() != header.signature.arity() {
+        return Ok(None);
+    }
+    let formula = kernel.spec(header.written_spec.as_deref())?;
+    let rounding =
+        if header.against == EXACT { Some(header.rounding) } else { device_rounding(&header.against) };
+    Ok(Some(Oracle::new(formula, header.signature.clone(), rounding.unwrap_or_default())))
+}
+
+/// The spec, if it was the reference.
+pub fn oracle(header: &Header) -> Result<Option<Oracle>> {
+    if header.against == EXACT { spec(header) } else { Ok(None) }
+}
+
+/// The rounding mode among a device's options: that of `ieee+rz`.
+pub fn device_rounding(device: &str) -> Option<Rounding> {
+    device.split(':').next()?.split('+').skip(1).find_map(Rounding::from_name)
+}
+
+/// The function that the cases test: the kernel, or the one of C's library that the spec is.
+pub fn function_name(header: &Header) -> String {
+    let from_library = || {
+        let oracle = oracle_without_kernel(header).ok()??;
+        let [arguments @ .., Term::Function(function, _)] = oracle.formula().terms() else { return None };
+        let suffix = match header.signature.result {
+            Type::F32 => "f",
+            Type::F64 => "",
+            ty if ty.width() == 80 => "l",
+            ty => &ty.to_string(),
+        };
+        arguments
+            .iter()
+            .all(|term| matches!(term, Term::Argument(_)))
+            .then(|| format!("{}{suffix}", function.name()))
+    };
+    let named = header.kernel.as_ref().map(|kernel| &kernel.function).or(header.remarks.get(FUNCTION_REMARK));
+    named.cloned().or_else(from_library).unwrap_or_else(|| "f".to_owned())
+}
