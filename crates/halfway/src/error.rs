@@ -39,6 +39,11 @@ impl Error {
         Self { message: format!("{cause}; {remedy}"), status: Status::Error }
     }
 
+    /// Ends a command early and quietly, since its work has been handed on.
+    pub fn handed_on() -> Self {
+        Self { message: String::new(), status: Status::Finished }
+    }
+
     /// A failure to `action` (read, write, create) a file.
     pub fn file(action: &str, path: &Path, error: &std::io::Error) -> Self {
         let remedy = match error.kind() {

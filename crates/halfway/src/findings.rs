@@ -24,8 +24,8 @@ pub struct Findings<'a> {
     pub finished: bool,
     /// Whether the counts are those of the whole domain.
     pub complete: bool,
-    /// The shard, if the search was split.
-    pub shard: Option<Shard>,
+    /// The shards that the counts cover, unless that is all of them.
+    pub shards: Vec<Shard>,
     /// The first cases; `None` if only counts were asked for.
     pub examples: Option<Vec<Case>>,
 }
@@ -67,12 +67,13 @@ impl Findings<'_> {
     fn answer(&self) -> String {
         let Summary { inputs, disagreements, undefined, .. } = self.summary;
         let (found, inputs) = (counted(*disagreements, "disagreement"), counted(*inputs, "input"));
-        let limit = match self.shard {
+        let limit = match self.shards[..] {
             _ if self.complete => None,
             _ if !self.finished => Some("before the search was interrupted".to_owned()),
             _ if !self.exhaustive => Some("within the budget".to_owned()),
-            Some(shard) => Some(format!("in shard {shard}")),
-            None => Some("where the oracle could decide".to_owned()),
+            [shard] => Some(format!("in shard {shard}")),
+            [_, _, ..] => Some(format!("in the {} shards that are present", self.shards.len())),
+            [] => Some("where the oracle could decide".to_owned()),
         };
         match (disagreements, limit) {
             (1.., None) => format!("Found {found} in the whole domain of {inputs}."),

@@ -18,6 +18,7 @@ mod rows;
 mod runner;
 mod search;
 mod setup;
+mod slurm;
 mod stored;
 mod vector_file;
 
@@ -68,8 +69,11 @@ fn run() -> Status {
     // Past a limit on the size of files, a write should fail with a message, as on a full disk.
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
     let cli = Cli::parse_from(shield_negative_numbers(std::env::args_os().collect()));
-    match cli.command.run() {
+    // With this signal caught, a write past `ulimit -f` fails as one to a full disk does, and is reported.
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
+    match slurm::submit_if_on_gpus().unwrap_or_else(|| cli.command.run()) {
         Ok(status) => status,
+        Err(error) if error.status() == Status::Finished => Status::Finished,
         Err(_) if output::pipe_is_closed() => Status::Finished,
         Err(error) => {
             output::diagnostic(&error);

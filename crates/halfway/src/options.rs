@@ -8,6 +8,8 @@ use clap::{Args, ValueHint};
 use halfway_corpus::Shard;
 use halfway_float::Rounding;
 
+use crate::slurm::SlurmOptions;
+
 /// The most threads that a search may be given: beyond any one machine, and short of what a system refuses.
 const MAX_THREADS: usize = 4096;
 
@@ -96,6 +98,9 @@ pub struct SearchOptions {
     /// Do only part I of N, counted from 0; `halfway corpus merge` joins the parts
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
+
+    #[command(flatten)]
+    pub slurm: SlurmOptions,
 
     /// The number of threads [default: one for each processor]
     #[arg(long, value_name = "N", value_parser = threads)]

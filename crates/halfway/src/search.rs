@@ -10,14 +10,15 @@ use halfway_corpus::{Header, Shard};
 use halfway_search::run::{Options, Outcome, Run};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::error::{Result, Status};
+use crate::error::{Error, Result, Status};
 use crate::findings::Findings;
 use crate::options::{Keep, SearchOptions, thread_count};
 use crate::output::{self, Report};
 use crate::progress::Progress;
+use crate::slurm::Submission;
 
 /// How long code under test that hangs may delay an interruption. A sound chunk stops within a second.
-const PATIENCE: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_millis(1700);
 
 /// What a command knows of its search.
 #[derive(Clone, Copy, Debug, Default)]
@@ -56,6 +57,9 @@ pub fn run<'a>(
         Keep::First(count) => Some(count),
         Keep::All => None,
     };
+    if let Some(submission) = Submission::of(options, Some(&header)) {
+        return submission.submit().and(Err(Error::handed_on()));
+    }
     let (stop, threads) = (stop_on_signals()?, thread_count(options.threads));
     let shard = options.shard.unwrap_or(Shard::WHOLE);
     let defaults = Options::default();
@@ -124,7 +128,7 @@ impl Ended<'_> {
             exhaustive: self.header.exhaustive,
             finished: *finished,
             complete: *complete,
-            shard: self.options.shard.filter(|&shard| shard != Shard::WHOLE),
+            shards: self.options.shard.into_iter().filter(|&shard| shard != Shard::WHOLE).collect(),
             examples: (!self.count_only).then(|| examples.iter().collect()),
         };
         findings.describe(report);

@@ -4,6 +4,7 @@ use crate::error::Result;
 
 mod check;
 mod completions;
+mod corpus;
 mod eval;
 mod export;
 mod kernels;
@@ -15,6 +16,7 @@ pub enum Command {
     Eval(eval::Args),
     Check(check::Args),
     Export(export::Args),
+    Corpus(corpus::Args),
     Kernels(kernels::Args),
     Completions(completions::Args),
     Man(man::Args),
@@ -27,6 +29,7 @@ impl Command {
             Self::Eval(args) => eval::run(&args),
             Self::Check(args) => check::run(&args),
             Self::Export(args) => export::run(&args),
+            Self::Corpus(args) => corpus::run(&args),
             Self::Kernels(args) => kernels::run(&args),
             Self::Completions(args) => completions::run(&args),
             Self::Man(args) => man::run(&args),

@@ -334,7 +334,12 @@ impl<'a> Run<'a> {
         let ended = pool.in_place_scope(|scope| {
             (0..pool.current_num_threads()).for_each(|_| scope.spawn(|_| shared.work(job)));
             let _ends_the_workers = shared.closer();
-            self.take_up_all(&shared, queue)
+            let has_ended = self.take_up_all(&shared, queue)?;
+            if !has_ended {
+                // Save now, in case a chunk hangs and the process has to be ended from outside.
+                self.checkpoint()?;
+            }
+            Ok(has_ended)
         });
         self.report_progress(&shared);
         ended

@@ -1,0 +1,36 @@
+//! `halfway corpus`: the commands that work on corpora. None of them runs a real device.
+
+use crate::error::Result;
+
+mod diff;
+mod info;
+mod list;
+mod merge;
+mod verify;
+
+/// Work on corpora: describe, list, verify, merge, compare or minimize them
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  halfway corpus info found.hwc")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    Info(info::Args),
+    List(list::Args),
+    Verify(verify::Args),
+    Merge(merge::Args),
+    Diff(diff::Args),
+}
+
+pub fn run(args: &Args) -> Result {
+    match &args.command {
+        Command::Info(args) => info::run(args),
+        Command::List(args) => list::run(args),
+        Command::Verify(args) => verify::run(args),
+        Command::Merge(args) => merge::run(args),
+        Command::Diff(args) => diff::run(args),
+    }
+}
