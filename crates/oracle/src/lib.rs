@@ -4,10 +4,12 @@
 //! they stay exact and MPFR intervals of growing precision beyond. [`Oracle::fast`] writes the same
 //! answer as program nodes that the vector engines run, and marks the few lanes that it cannot decide.
 
+mod divergence;
 mod exact;
 mod fast;
 mod oracle;
 mod single;
 
+pub use divergence::{Against, Cause, Divergence, Run, first_divergence};
 pub use fast::{Fast, expand_functions};
 pub use oracle::{Enclosure, Oracle, Undecided};

@@ -1,7 +1,28 @@
 //! The spec as program nodes.
+//!
+//! Each term becomes a [`number::Number`]: a binary64 head, and two binary64 bounds on the rest. The
+//! bounds are computed in each lane with directed rounding, so they hold whatever cancels, overflows or
+//! underflows. The only bounds derived ahead of time are those of [`series`]. A lane is decided when both
+//! ends round alike.
 
-use halfway_program::{Builder, Id, Op, Program};
+mod arithmetic;
+mod bounds;
+mod exponential;
+mod formula;
+mod functions;
+mod lane;
+mod logarithm;
+mod number;
+mod result;
+mod series;
+mod special;
+mod trigonometric;
 
+use halfway_float::{Env, Float, Format, Operation, Type};
+use halfway_program::{Builder, Function, Id, Op, Program};
+
+use self::lane::Lanes;
+use self::number::Number;
 use crate::Oracle;
 
 /// A result that a program computes in most lanes.
@@ -13,24 +34,55 @@ pub struct Fast {
     pub undecided: Id,
 }
 
+impl Fast {
+    fn nowhere(builder: &mut Builder, ty: Type) -> Self {
+        Self { value: builder.constant(ty, 0), undecided: builder.truth(true) }
+    }
+}
+
+/// Whether binary64 holds every float of these types.
+fn within_reach(types: impl IntoIterator<Item = Type>) -> bool {
+    types.into_iter().filter_map(Type::format).all(|format| Format::F64.contains(format))
+}
+
 impl Oracle {
     /// Adds nodes that compute [`Oracle::value`] of `arguments`.
     ///
-    /// A spec that is one IEEE operation becomes that one node. No node is an [`Op::Function`].
+    /// A spec that is one IEEE operation becomes that one node. No node is an [`Op::Function`]. Other
+    /// specs on types wider than binary64 are undecided in every lane.
     pub fn fast(&self, builder: &mut Builder, arguments: &[Id]) -> Fast {
-        match self.single() {
-            Some(single) => {
-                Fast { value: single.build(builder, arguments, self.env()), undecided: builder.truth(false) }
-            }
-            None => {
-                Fast { value: builder.constant(self.signature().result, 0), undecided: builder.truth(true) }
-            }
+        let result = self.signature().result;
+        if let Some(single) = self.single() {
+            return Fast {
+                value: single.build(builder, arguments, self.env()),
+                undecided: builder.truth(false),
+            };
         }
+        if !self.has_numbers() {
+            return Fast::nowhere(builder, result);
+        }
+        Lanes::with(builder, result, self.rounding(), |lanes| {
+            formula::evaluate(lanes, self.formula(), arguments).round(result, self.env())
+        })
     }
 
     /// Adds nodes that bound [`Oracle::ulp_error`] of `got` from below and from above, in binary64.
-    pub fn fast_error(&self, builder: &mut Builder, _arguments: &[Id], _got: Id) -> (Id, Id) {
-        (builder.float(0f64), builder.float(f64::INFINITY))
+    ///
+    /// The bounds are 0 and infinity where nothing is known, and where either side is not finite.
+    pub fn fast_error(&self, builder: &mut Builder, arguments: &[Id], got: Id) -> (Id, Id) {
+        if !self.has_numbers() {
+            return (builder.float(0f64), builder.float(f64::INFINITY));
+        }
+        let result = self.signature().result;
+        Lanes::with(builder, result, self.rounding(), |lanes| {
+            let exact = formula::evaluate(lanes, self.formula(), arguments);
+            let error = exact.ulp_error(Number::read(lanes.lane(got)), result);
+            (error.low.id, error.high.id)
+        })
+    }
+
+    fn has_numbers(&self) -> bool {
+        within_reach(self.signature().types().into_iter().chain([self.signature().result]))
     }
 }
 
@@ -38,11 +90,43 @@ impl Oracle {
 pub fn expand_functions(builder: &mut Builder, program: &Program, arguments: &[Id]) -> Fast {
     let mut undecided = builder.truth(false);
     let new = builder.inline_with(program, arguments, |builder, _, node| match node.op {
-        Op::Function(..) => {
-            undecided = builder.truth(true);
-            builder.constant(node.ty, 0)
+        Op::Function(function, env) => {
+            let fast = expand(builder, function, &node.operands, node.ty, env);
+            undecided = builder.int(halfway_program::IntOp::Or, undecided, fast.undecided);
+            fast.value
         }
         _ => builder.add(node),
     });
     Fast { value: new[program.result().index()], undecided }
+}
+
+fn expand(builder: &mut Builder, function: Function, operands: &[Id], ty: Type, env: Env) -> Fast {
+    let format = ty.format().expect("a float result");
+    if function == Function::Sqrt {
+        return Fast {
+            value: builder.arith(Operation::Sqrt, operands, format, env),
+            undecided: builder.truth(false),
+        };
+    }
+    if !within_reach(operands.iter().map(|&id| builder.ty(id)).chain([ty])) {
+        return Fast::nowhere(builder, ty);
+    }
+    Lanes::with(builder, ty, env.rounding, |lanes| {
+        let read = |&id: &Id| {
+            let x = lanes.lane(id);
+            let own = x.ty().format().expect("a float operand");
+            Number::read(if env.flush_operands { x.convert(own, Env::default().flushing()) } else { x })
+        };
+        let numbers: Vec<_> = operands.iter().map(read).collect();
+        let exact = functions::apply(function, &numbers);
+        let fast = exact.round(ty, Env { flush_operands: false, ..env });
+        // A sum of the operands passes on the same NaN as the function does.
+        let operation = if operands.len() == 1 { Operation::Convert } else { Operation::Add };
+        let originals: Vec<_> = operands.iter().map(|&id| lanes.lane(id)).collect();
+        let passed = lanes.arith(operation, &originals, format, env);
+        let any_nan = numbers[0].head.is_nan() | numbers[numbers.len() - 1].head.is_nan();
+        let default: Float = env.nan.default_nan(format);
+        let nan = any_nan.select(passed, lanes.constant(ty, default.bits()));
+        Fast { value: exact.head.is_nan().select(nan, lanes.lane(fast.value)).id, ..fast }
+    })
 }

@@ -1,0 +1,5 @@
+//! Tests of the oracle: the exact path against known values and MPFR, and the fast form against that.
+
+mod exact;
+mod fast;
+mod support;
