@@ -65,6 +65,7 @@ pub struct RowReader<'a, R> {
     line: u64,
     after_carriage_return: bool,
     any_row: bool,
+    heading: Option<Heading>,
     any_rounded: bool,
     ended: bool,
     /// An error that waits for the rows before it to be handed over.
@@ -80,6 +81,7 @@ impl<'a, R: Read> RowReader<'a, R> {
             line: 0,
             after_carriage_return: false,
             any_row: false,
+            heading: None,
             any_rounded: false,
             ended: false,
             error: None,
@@ -136,10 +138,18 @@ impl<'a, R: Read> RowReader<'a, R> {
         if line.contains('\0') {
             return Err(Error::new("this is UTF-16 or binary data", "save the rows as UTF-8 text"));
         }
-        let (fields, parameters) = (fields(line), &self.signature.parameters);
-        let is_heading = || fields.iter().eq(parameters.iter().map(|parameter| &parameter.name));
-        if fields.is_empty() || !self.any_row && is_heading() {
+        let (mut fields, parameters) = (fields(line), &self.signature.parameters);
+        if fields.is_empty() {
             return Ok(());
+        }
+        if !std::mem::replace(&mut self.any_row, true) {
+            self.heading = Heading::read(&fields, parameters);
+            if self.heading.is_some() {
+                return Ok(());
+            }
+        }
+        if let Some(heading) = &self.heading {
+            fields = heading.select(&fields)?;
         }
         check_count(self.signature, fields.len())?;
         let mut input = Vec::with_capacity(fields.len());
@@ -153,8 +163,35 @@ impl<'a, R: Read> RowReader<'a, R> {
         }
         rows.columns.iter_mut().zip(input).for_each(|(column, bits)| column.push(bits));
         rows.lines.push(self.line);
-        self.any_row = true;
         Ok(())
+    }
+}
+
+/// A first row that names every argument, in any order and perhaps among other columns.
+struct Heading {
+    /// The column of each argument.
+    positions: Vec<usize>,
+    width: usize,
+}
+
+impl Heading {
+    fn read(fields: &[&str], parameters: &[Parameter]) -> Option<Self> {
+        let positions = |is_named: fn(&str, &str) -> bool| {
+            let position = |parameter: &Parameter| fields.iter().position(|field| is_named(field, &parameter.name));
+            let positions: Vec<_> = parameters.iter().map(position).collect::<Option<_>>()?;
+            (1..positions.len()).all(|at| !positions[..at].contains(&positions[at])).then_some(positions)
+        };
+        let positions = positions(str::eq).or_else(|| positions(str::eq_ignore_ascii_case))?;
+        Some(Self { positions, width: fields.len() })
+    }
+
+    /// The arguments' fields of a row.
+    fn select<'a>(&self, fields: &[&'a str]) -> Result<Vec<&'a str>> {
+        let selected: Option<_> = self.positions.iter().map(|&at| fields.get(at).copied()).collect();
+        selected.filter(|_| fields.len() <= self.width).ok_or_else(|| {
+            let cause = format!("the heading has {} columns and this row has {}", self.width, fields.len());
+            Error::new(cause, "give one value for each, with no commas inside a number")
+        })
     }
 }
 
@@ -164,7 +201,9 @@ fn fields(line: &str) -> Vec<&str> {
     const BYTE_ORDER_MARK: char = '\u{FEFF}';
     const DOS_END_OF_FILE: char = '\u{1A}';
     let is_padding = |c: char| c.is_whitespace() || matches!(c, '"' | BYTE_ORDER_MARK | DOS_END_OF_FILE);
-    let line = line.split_once('#').map_or(line, |(values, _)| values);
+    // A spreadsheet's error is a bad value, not a comment that would hide its row.
+    let is_error = |text: &str| ["N/A", "NUM!", "VALUE!", "REF!", "DIV/0!", "NAME?", "NULL!"].iter().any(|error| text.starts_with(error));
+    let line = line.split_once('#').filter(|(_, text)| !is_error(text)).map_or(line, |(values, _)| values);
     let line = line.split_once("//").map_or(line, |(values, _)| values);
     let mut fields: Vec<_> = match [';', ','].into_iter().find(|&separator| line.contains(separator)) {
         Some(separator) => line.split(separator).map(|field| field.trim_matches(is_padding)).collect(),

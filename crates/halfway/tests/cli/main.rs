@@ -2,5 +2,6 @@
 
 #![allow(dead_code)]
 
+mod eval;
 mod frame;
 mod support;
