@@ -66,8 +66,6 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Status {
-    // Past a limit on the size of files, a write should fail with a message, as on a full disk.
-    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
     let cli = Cli::parse_from(shield_negative_numbers(std::env::args_os().collect()));
     // With this signal caught, a write past `ulimit -f` fails as one to a full disk does, and is reported.
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());

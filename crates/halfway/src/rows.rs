@@ -56,6 +56,17 @@ pub struct Rows {
     pub lines: Vec<u64>,
 }
 
+impl Rows {
+    pub fn len(&self) -> usize {
+        self.columns[0].len()
+    }
+
+    /// The bit patterns of one row.
+    pub fn input(&self, row: usize) -> Vec<u128> {
+        self.columns.iter().map(|column| column[row]).collect()
+    }
+}
+
 /// Reads rows as they arrive, so that the writer may wait for the answers before it sends more.
 pub struct RowReader<'a, R> {
     input: R,
