@@ -188,7 +188,8 @@ struct Heading {
 impl Heading {
     fn read(fields: &[&str], parameters: &[Parameter]) -> Option<Self> {
         let positions = |is_named: fn(&str, &str) -> bool| {
-            let position = |parameter: &Parameter| fields.iter().position(|field| is_named(field, &parameter.name));
+            let position =
+                |parameter: &Parameter| fields.iter().position(|field| is_named(field, &parameter.name));
             let positions: Vec<_> = parameters.iter().map(position).collect::<Option<_>>()?;
             (1..positions.len()).all(|at| !positions[..at].contains(&positions[at])).then_some(positions)
         };
@@ -213,7 +214,11 @@ fn fields(line: &str) -> Vec<&str> {
     const DOS_END_OF_FILE: char = '\u{1A}';
     let is_padding = |c: char| c.is_whitespace() || matches!(c, '"' | BYTE_ORDER_MARK | DOS_END_OF_FILE);
     // A spreadsheet's error is a bad value, not a comment that would hide its row.
-    let is_error = |text: &str| ["N/A", "NUM!", "VALUE!", "REF!", "DIV/0!", "NAME?", "NULL!"].iter().any(|error| text.starts_with(error));
+    let is_error = |text: &str| {
+        ["N/A", "NUM!", "VALUE!", "REF!", "DIV/0!", "NAME?", "NULL!"]
+            .iter()
+            .any(|error| text.starts_with(error))
+    };
     let line = line.split_once('#').filter(|(_, text)| !is_error(text)).map_or(line, |(values, _)| values);
     let line = line.split_once("//").map_or(line, |(values, _)| values);
     let mut fields: Vec<_> = match [';', ','].into_iter().find(|&separator| line.contains(separator)) {

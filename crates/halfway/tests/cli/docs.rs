@@ -71,7 +71,9 @@ fn run_page(path: &Path) -> (usize, Vec<String>) {
     let (mut count, mut faults) = (0, Vec::new());
     for (language, block) in blocks(&page) {
         let comment = block.first().and_then(|line| line.strip_prefix(['/', '#', ';']));
-        if let Some(name) = comment.and_then(|text| text.trim_start_matches(['/', ';']).strip_prefix(" file: ")) {
+        if let Some(name) =
+            comment.and_then(|text| text.trim_start_matches(['/', ';']).strip_prefix(" file: "))
+        {
             scratch.write(name.trim(), block.join("\n") + "\n");
         } else if language == "console" {
             for example in examples(&block) {

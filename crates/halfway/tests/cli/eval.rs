@@ -80,7 +80,8 @@ fn a_bad_row_is_named_after_the_good_ones_are_answered() {
     for (row, cause) in [
         ("1", "takes 2 values"),
         ("1,5 2", "not a value"),
-        ("1,5;2", "not a value"), ("#N/A,2", "`#N/A` is not a value"),
+        ("1,5;2", "not a value"),
+        ("#N/A,2", "`#N/A` is not a value"),
         ("1\0 \0", "UTF-16"),
         (&long, "bytes long"),
     ] {

@@ -2,6 +2,7 @@
 
 #![allow(dead_code)]
 
+mod docs;
 mod eval;
 mod frame;
 mod support;
