@@ -7,8 +7,6 @@ use crate::frame::{Kind, Store, put_compressed, take_compressed};
 use crate::runs::{Layout, Unpacker};
 use crate::{Cases, Packed, varint};
 
-/// The most bytes that the streams of a block may expand to.
-pub(crate) const MAX_BLOCK_BYTES: u64 = 8 << 20;
 /// The most cases that a block may hold.
 pub(crate) const MAX_BLOCK_CASES: u64 = 1 << 24;
 
@@ -84,7 +82,7 @@ impl<'a> BlockReader<'a> {
         let mut rest = payload.as_slice();
         let own = Entry::take(&mut rest, layout.arity, entry.number, entry.offset)?;
         ensure(own == *entry, "it is not the block that the index describes")?;
-        let mut room = MAX_BLOCK_BYTES;
+        let mut room = Kind::Block.max_raw_bytes();
         let mut stream = |_| take_compressed(&mut rest, room).inspect(|raw| room -= raw.len() as u64);
         let streams = (0..layout.streams()).map(&mut stream).collect::<Result<_, _>>()?;
         ensure(rest.is_empty(), "it has bytes after its last stream")?;

@@ -15,7 +15,7 @@ pub const FORMAT_VERSION: u32 = 1;
 pub(crate) const PREAMBLE_BYTES: u64 = 32;
 pub(crate) const HEAD_BYTES: u64 = 16;
 pub(crate) const MARKER: [u8; 3] = *b"\xF7hw";
-/// The most bytes in a frame, and in what one that holds no cases expands to.
+/// The most bytes in a frame.
 pub(crate) const MAX_FRAME_BYTES: u64 = 32 << 20;
 
 /// What a frame holds.
@@ -30,6 +30,14 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
+    /// The most bytes that a frame of this kind may expand to.
+    pub(crate) fn max_raw_bytes(self) -> u64 {
+        match self {
+            Self::Header | Self::Block | Self::Notes => 8 << 20,
+            Self::Checkpoint | Self::Index => MAX_FRAME_BYTES,
+        }
+    }
+
     fn of(byte: u8) -> Option<Self> {
         [Self::Header, Self::Block, Self::Notes, Self::Checkpoint, Self::Index]
             .into_iter()

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::block::Entry;
 use crate::cases::Causes;
 use crate::error::{Fault, ensure};
-use crate::frame::{HEAD_BYTES, Head, Kind, MAX_FRAME_BYTES, PREAMBLE_BYTES, Seal, Store, take_compressed};
+use crate::frame::{HEAD_BYTES, Head, Kind, PREAMBLE_BYTES, Seal, Store, take_compressed};
 use crate::{Coverage, Damage, Header, Place, varint};
 
 /// What a chunk wants later stages of its search to know.
@@ -28,7 +28,7 @@ impl Note {
     }
 
     pub(crate) fn parse_all(payload: &[u8]) -> Result<Vec<Self>, Fault> {
-        let (raw, mut notes) = (expand(payload)?, Vec::new());
+        let (raw, mut notes) = (expand(payload, Kind::Notes)?, Vec::new());
         let mut rest = raw.as_slice();
         while !rest.is_empty() {
             let stage = varint::take_up_to(&mut rest, u64::MAX)?;
@@ -50,7 +50,7 @@ pub(crate) struct Checkpoint {
 
 impl Checkpoint {
     pub(crate) fn parse(payload: &[u8], header: &Header) -> Result<Self, Fault> {
-        let checkpoint: Self = parse_json(payload)?;
+        let checkpoint: Self = parse_json(payload, Kind::Checkpoint)?;
         ensure(checkpoint.coverage.fits(header), "its shards or counts do not fit the header")?;
         Ok(checkpoint)
     }
@@ -62,17 +62,17 @@ impl Checkpoint {
     }
 }
 
-fn expand(mut payload: &[u8]) -> Result<Vec<u8>, Fault> {
-    take_compressed(&mut payload, MAX_FRAME_BYTES)
+fn expand(mut payload: &[u8], kind: Kind) -> Result<Vec<u8>, Fault> {
+    take_compressed(&mut payload, kind.max_raw_bytes())
 }
 
-fn parse_json<T: DeserializeOwned>(payload: &[u8]) -> Result<T, Fault> {
-    serde_json::from_slice(&expand(payload)?)
+fn parse_json<T: DeserializeOwned>(payload: &[u8], kind: Kind) -> Result<T, Fault> {
+    serde_json::from_slice(&expand(payload, kind)?)
         .map_err(|error| Fault::bad(format!("it is malformed ({})", error.to_string().escape_debug())))
 }
 
 pub(crate) fn parse_header(payload: &[u8]) -> Result<Header, Fault> {
-    let header: Header = parse_json(payload)?;
+    let header: Header = parse_json(payload, Kind::Header)?;
     header.validate().map_err(Fault::Bad)?;
     Ok(header)
 }
@@ -96,7 +96,7 @@ pub(crate) fn encode_index(checkpoint: u64, blocks: &[Entry]) -> Vec<u8> {
 
 /// The inverse of [`encode_index`]. Blocks lie apart in the file, so there are few unless the file is large.
 pub(crate) fn parse_index(payload: &[u8], arity: usize, length: u64) -> Result<(u64, Vec<Entry>), Fault> {
-    let (raw, mut blocks) = (expand(payload)?, Vec::<Entry>::new());
+    let (raw, mut blocks) = (expand(payload, Kind::Index)?, Vec::<Entry>::new());
     let mut rest = raw.as_slice();
     let checkpoint = varint::take_up_to(&mut rest, length)?;
     while !rest.is_empty() {

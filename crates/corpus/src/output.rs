@@ -109,6 +109,9 @@ impl Output {
     /// Puts this file in the place of `old`, in one step and with its permissions.
     pub(crate) fn replace(&mut self, old: &Self) -> Result<(), Error> {
         let rename = || {
+            if !is_same_file(old.file.metadata(), old.path.metadata()) {
+                return Err(io::Error::other("it has been moved or replaced"));
+            }
             self.file.set_permissions(old.file.metadata()?.permissions())?;
             fs::rename(&self.path, fs::canonicalize(&old.path)?)
         };

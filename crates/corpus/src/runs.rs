@@ -29,6 +29,8 @@ pub(crate) struct Layout {
     pub(crate) masks: Vec<u128>,
     /// The positions of `got` and `want` in a row, if it has both.
     results: Option<(usize, usize)>,
+    /// Whether the columns are `got` and `want`, in that order.
+    is_plain: bool,
 }
 
 impl Layout {
@@ -41,7 +43,14 @@ impl Layout {
         let masks = signature.parameters.iter().map(|p| p.ty.mask()).chain(header.columns.iter().map(mask));
         let position = |column| Some(arity + header.columns.iter().position(|&other| other == column)?);
         let results = position(Column::Got).zip(position(Column::Want));
-        Arc::new(Self { arity, columns: header.columns.as_slice().into(), masks: masks.collect(), results })
+        let is_plain = header.columns == [Column::Got, Column::Want];
+        Arc::new(Self {
+            arity,
+            columns: header.columns.as_slice().into(),
+            masks: masks.collect(),
+            results,
+            is_plain,
+        })
     }
 
     /// The lengths, then the starts of each column, then the steps of each from the last argument on.
@@ -144,10 +153,33 @@ impl Packed {
     #[inline]
     #[must_use]
     pub fn push(&mut self, inputs: &[u128], got: u128, want: u128, extras: &Extras) -> bool {
+        assert_eq!(inputs.len(), self.layout.arity, "a case needs one input for each argument");
+        self.layout.is_plain && self.continue_plain_run(inputs, got, want)
+            || self.push_any(inputs, got, want, extras)
+    }
+
+    /// The common case of [`Packed::push_row`], without building a row.
+    #[inline]
+    fn continue_plain_run(&mut self, inputs: &[u128], got: u128, want: u128) -> bool {
+        let Some((&input, outer)) = inputs.split_last() else { return false };
+        let (last, step) = (&self.last[outer.len()..][..3], &self.step[outer.len()..][..3]);
+        let continues = self.length >= 2
+            && input > last[0]
+            && input - last[0] == step[0]
+            && got.wrapping_sub(last[1]) == step[1]
+            && want.wrapping_sub(last[2]) == step[2]
+            && outer.iter().zip(&self.last).all(|(new, last)| new == last);
+        if continues {
+            self.last[outer.len()..][..3].copy_from_slice(&[input, got, want]);
+            (self.length, self.count) = (self.length + 1, self.count + 1);
+        }
+        continues
+    }
+
+    fn push_any(&mut self, inputs: &[u128], got: u128, want: u128, extras: &Extras) -> bool {
         let mut row = Row::default();
-        let (key, rest) = row.split_at_mut(self.layout.arity);
-        assert_eq!(inputs.len(), key.len(), "a case needs one input for each argument");
-        key.iter_mut().zip(inputs).for_each(|(cell, input)| *cell = *input);
+        let (key, rest) = row.split_at_mut(inputs.len());
+        key.copy_from_slice(inputs);
         for (cell, column) in rest.iter_mut().zip(&*self.layout.columns) {
             *cell = column.cell(got, want, extras);
         }
@@ -158,7 +190,7 @@ impl Packed {
     }
 
     #[inline]
-    pub(crate) fn push_row(&mut self, row: &Row) -> bool {
+    fn push_row(&mut self, row: &Row) -> bool {
         let cells = self.layout.masks.len();
         let continues = |((new, last), step): ((&u128, &u128), &u128)| {
             last.checked_add_signed(*step as i128) == Some(*new)
@@ -171,6 +203,35 @@ impl Packed {
         self.last[..cells].iter_mut().zip(row).for_each(|(last, new)| *last = *new);
         self.count += 1;
         true
+    }
+
+    /// Adds the rows of `cases` from `start` up to `end`, for as long as they ascend. Returns how many it added.
+    pub(crate) fn push_rows(&mut self, cases: &Cases, start: usize, end: usize) -> usize {
+        let (mut cells, mut row) = (Row::default(), start);
+        while row < end {
+            cells.iter_mut().zip(cases.row(row)).for_each(|(cell, value)| *cell = value);
+            if !self.push_row(&cells) {
+                break;
+            }
+            row += 1;
+            // Once a run has shown itself to be long, follow it down the columns.
+            if self.length >= 4 {
+                row += self.follow_run(cases, row, end.min(row + 4 * self.length as usize));
+            }
+        }
+        row - start
+    }
+
+    /// Adds the rows from `start` on that continue the open run, in which the row before `start` is the last.
+    fn follow_run(&mut self, cases: &Cases, start: usize, end: usize) -> usize {
+        let mut rows = end - start;
+        for (cells, &step) in cases.cells.iter().zip(&self.step).rev() {
+            let continues = |pair: &&[u128]| pair[0].checked_add_signed(step as i128) == Some(pair[1]);
+            rows = cells[start - 1..start + rows].windows(2).take_while(continues).count();
+        }
+        self.last.iter_mut().zip(cases.row(start + rows - 1)).for_each(|(last, value)| *last = value);
+        (self.length, self.count) = (self.length + rows as u64, self.count + rows as u64);
+        rows
     }
 
     /// Makes `row` the second case of the open run, or the start of a new one.

@@ -11,20 +11,22 @@ use std::sync::atomic::AtomicBool;
 
 use serde::Serialize;
 
-use crate::block::{self, Entry, MAX_BLOCK_BYTES, MAX_BLOCK_CASES};
+use crate::block::{self, Entry, MAX_BLOCK_CASES};
 use crate::cases::Causes;
 use crate::cursor::MAX_OPEN_BYTES;
 use crate::error::Fault;
-use crate::frame::{Kind, MAX_FRAME_BYTES, PREAMBLE_BYTES, put_compressed};
+use crate::frame::{Kind, PREAMBLE_BYTES, put_compressed};
 use crate::index::{Note, Scan, read_header};
 use crate::output::Output;
-use crate::runs::{Row, Unpacker};
+use crate::runs::Unpacker;
 use crate::{Cases, Coverage, Difference, Error, Header, Packed, Place, Shard};
 
 /// A block ends at this many bytes of runs: enough for the compressor to see a pattern come round again.
 const BLOCK_BYTES: usize = 1 << 20;
 /// Or at this many cases, which a reader of one slice passes over in a few hundredths of a second.
 const BLOCK_CASES: u64 = 1 << 22;
+/// The size of a block is looked at after this many rows, which take at most 270 kB.
+const ROWS_AT_ONCE: u64 = 1024;
 /// Strays are sorted and written at this many cells, which is 16 MB.
 const STRAY_CELLS: usize = 1 << 20;
 /// A file is sorted when a reader would need this much memory for its strays.
@@ -189,26 +191,30 @@ impl Writer {
             return Err(Error::Invalid("the cases do not have the columns and types of the corpus".into()));
         }
         self.causes.add_all(&cases.causes);
-        let mut cells = Row::default();
-        for row in 0..cases.len() {
-            cells.iter_mut().zip(cases.row(row)).for_each(|(cell, value)| *cell = value);
-            let ascends = |writer: &Self| &cells[..cases.arity()] > writer.greatest();
-            if self.room() > 0 && (!self.open.is_empty() || ascends(self)) && self.open.push_row(&cells) {
-                self.ascended += 1;
-                if self.open.len().is_multiple_of(1024) {
-                    self.end_block_if_full()?;
-                }
-            } else if !ascends(self) {
-                self.strays.copy_rows(cases, row..row + 1);
-                if self.strays.len() * self.strays.cells.len() >= STRAY_CELLS {
-                    self.write_strays()?;
-                }
-            }
-            if self.stray_bytes >= 2 * STRAY_BYTES {
-                self.rewrite(&AtomicBool::new(false))?;
+        let mut row = 0;
+        while row < cases.len() {
+            if cases.compare_key(row, self.greatest()).is_le() {
+                self.push_stray(cases, row)?;
+                row += 1;
+            } else if self.room() == 0 {
+                row += 1;
+            } else {
+                let end = cases.len().min(row + self.room().min(ROWS_AT_ONCE) as usize);
+                let added = self.open.push_rows(cases, row, end);
+                (row, self.ascended) = (row + added, self.ascended + added as u64);
+                self.end_block_if_full()?;
             }
         }
         Ok(())
+    }
+
+    fn push_stray(&mut self, cases: &Cases, row: usize) -> Result<(), Error> {
+        self.strays.copy_rows(cases, row..row + 1);
+        if self.strays.len() * self.strays.cells.len() >= STRAY_CELLS {
+            self.write_strays()?;
+        }
+        // A checkpoint sorts sooner than this, but there may be none.
+        if self.stray_bytes >= 2 * STRAY_BYTES { self.rewrite(&AtomicBool::new(false)) } else { Ok(()) }
     }
 
     /// Adds ascending batches until no more would be kept.
@@ -228,7 +234,7 @@ impl Writer {
     pub fn push_packed(&mut self, packed: Packed) -> Result<(), Error> {
         let follows = &packed.first[..packed.layout.arity] > self.greatest();
         let is_small = packed.len() <= self.room().min(MAX_BLOCK_CASES / 2)
-            && packed.bytes() as u64 <= MAX_BLOCK_BYTES / 2;
+            && packed.bytes() as u64 <= Kind::Block.max_raw_bytes() / 2;
         if packed.is_empty() || follows && self.room() == 0 {
             Ok(())
         } else if follows && is_small && packed.layout == self.open.layout {
@@ -266,12 +272,10 @@ impl Writer {
 
     fn write_strays(&mut self) -> Result<(), Error> {
         self.strays.sort();
-        let (mut packed, mut cells) = (Packed::with_layout(self.open.layout.clone()), Row::default());
-        let mut largest = 0;
-        for row in 0..self.strays.len() {
-            cells.iter_mut().zip(self.strays.row(row)).for_each(|(cell, value)| *cell = value);
-            assert!(packed.push_row(&cells), "sorted cases ascend");
-            if row + 1 == self.strays.len() || packed.bytes() >= BLOCK_BYTES / 4 {
+        let (mut packed, mut row, mut largest) = (Packed::with_layout(self.open.layout.clone()), 0, 0);
+        while row < self.strays.len() {
+            row += packed.push_rows(&self.strays, row, self.strays.len().min(row + ROWS_AT_ONCE as usize));
+            if row == self.strays.len() || packed.bytes() >= BLOCK_BYTES / 4 {
                 largest = largest.max(Unpacker::bytes_for(&packed.layout, packed.len(), packed.bytes()));
                 self.write_block(packed.take())?;
             }
@@ -291,7 +295,7 @@ impl Writer {
     }
 
     fn append_compressed(&mut self, kind: Kind, raw: &[u8]) -> Result<u64, Error> {
-        if raw.len() as u64 > MAX_FRAME_BYTES {
+        if raw.len() as u64 > kind.max_raw_bytes() {
             let cause = "its header, counts, notes or index are beyond the format's limit";
             return Err(self.output.failed(std::io::Error::other(cause)));
         }

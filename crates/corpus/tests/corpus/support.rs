@@ -26,6 +26,9 @@ pub fn random_header(rng: &mut Rng) -> Header {
     header.columns.extend([Column::Flags, Column::Cause, Column::Hardness, Column::UlpError]);
     header.columns.retain(|_| rng.u8(..4) > 0);
     rng.shuffle(&mut header.columns);
+    if rng.bool() {
+        header.columns = vec![Column::Got, Column::Want];
+    }
     header
 }
 
