@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use halfway_corpus::{Case, Column, Extras, Hardness, Header, Reader};
 use halfway_float::Type;
+use halfway_oracle::{Against, first_divergence};
+use halfway_search::{Comparison, Reference, Side};
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result, Status};
@@ -134,13 +136,22 @@ impl<'a> Filter<'a> {
             }
         }
         if self.needs_cause && extras.cause.is_none() {
-            return Err(Error::new("the corpus stores no causes", "see one with `halfway explain`"));
+            extras.cause = Some(cause(comparison, case).into());
         }
         let has = |wanted: &String| {
             extras.cause.as_ref().is_some_and(|cause| cause.to_lowercase().contains(wanted))
         };
         Ok(self.cause.as_ref().is_none_or(has))
     }
+}
+
+fn cause(comparison: &Comparison, case: &Case) -> String {
+    let (subject, against) = match (&comparison.subject, &comparison.reference) {
+        (Side::Model(subject), Reference::Exact(oracle)) => (subject, Against::Exact(oracle)),
+        (Side::Model(subject), Reference::Side(Side::Model(other))) => (subject, Against::Program(other)),
+        _ => return "unknown: a real device's steps cannot be seen".to_owned(),
+    };
+    first_divergence(subject, against, &case.inputs).map_or("unknown".to_owned(), |found| found.to_string())
 }
 
 /// Streams cases as lines, or as the list in one JSON object.
