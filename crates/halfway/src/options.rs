@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint};
@@ -31,6 +32,10 @@ pub struct SubjectOptions {
     /// Take a function that the device's model lacks, such as powf, as correctly rounded
     #[arg(long, value_name = "FUNCTION", value_delimiter = ',')]
     pub assume_correct: Vec<String>,
+
+    /// How long a lib: or exec: device may go without a result before it counts as hung [default: 10s]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub device_timeout: Option<Duration>,
 }
 
 /// What the kernel is compared with.
@@ -139,6 +144,22 @@ pub fn rounding() -> impl TypedValueParser<Value = Rounding> {
 pub fn threads(text: &str) -> Result<usize, String> {
     let count = text.parse().ok().filter(|count| (1..=MAX_THREADS).contains(count));
     count.ok_or_else(|| format!("write a number from 1 to {MAX_THREADS}"))
+}
+
+/// Reads a span of time. A bare number is in seconds.
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let unit = match &text[number.len()..] {
+        "ms" => Some(1e-3),
+        "" | "s" | "sec" => Some(1.0),
+        "m" | "min" => Some(60.0),
+        "h" => Some(3600.0),
+        "d" => Some(86_400.0),
+        _ => None,
+    };
+    let seconds = number.trim().parse::<f64>().ok().zip(unit).map(|(number, unit)| number * unit);
+    let time = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.filter(|time| !time.is_zero()).ok_or("write a positive time, such as 500ms, 10s, 5m or 2h")
 }
 
 fn keep(text: &str) -> Result<Keep, &'static str> {

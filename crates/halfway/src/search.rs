@@ -1,8 +1,8 @@
 //! Runs a search for a command: the corpus, shards, signals, progress and the exit status.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -87,9 +87,15 @@ pub fn run<'a>(
     Ok(Ended { header, outcome: staged.and(Ok(closed))??, options, count_only: hints.count_only })
 }
 
+/// The flag of [`stop_on_signals`], for a device that is opened before the search starts.
+pub fn stop_flag() -> Arc<AtomicBool> {
+    static STOP: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+    STOP.clone()
+}
+
 /// A flag that Ctrl-C and SIGTERM set, in place of ending the process.
 pub fn stop_on_signals() -> Result<Arc<AtomicBool>> {
-    let stop = Arc::default();
+    let stop = stop_flag();
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::clone(&stop))?;
     }

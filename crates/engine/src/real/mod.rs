@@ -1,11 +1,18 @@
 //! Real devices: code that we run, and do not model.
 
 mod cuda;
+mod exec;
+mod foreign;
+mod library;
 
 use std::fmt;
 
 pub use cuda::{Cuda, CudaFunction, CudaSource};
 use halfway_float::Signature;
+
+pub use self::exec::{Exec, LineFormat};
+pub use self::foreign::Patience;
+pub use self::library::{Halves, Library};
 
 /// Why a real device gave no results.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

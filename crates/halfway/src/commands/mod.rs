@@ -7,6 +7,7 @@ mod completions;
 mod corpus;
 mod eval;
 mod export;
+mod hunt;
 mod kernels;
 mod man;
 
@@ -14,6 +15,7 @@ mod man;
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     Eval(eval::Args),
+    Hunt(hunt::Args),
     Check(check::Args),
     Export(export::Args),
     Corpus(corpus::Args),
@@ -27,6 +29,7 @@ impl Command {
     pub fn run(self) -> Result {
         match self {
             Self::Eval(args) => eval::run(&args),
+            Self::Hunt(args) => hunt::run(&args),
             Self::Check(args) => check::run(&args),
             Self::Export(args) => export::run(&args),
             Self::Corpus(args) => corpus::run(&args),

@@ -100,6 +100,7 @@ fn options_of(header: &Header, kernel: &Kernel) -> KernelOptions {
         on: header.on.clone(),
         cflags: header.settings.get("cflags").cloned(),
         assume_correct: Vec::new(),
+        device_timeout: None,
     };
     let is_default = header.against == EXACT && header.against_kernel.is_none();
     let reference = ReferenceOptions {

@@ -7,6 +7,7 @@ use halfway_float::{Format, Parameter, Signature, Type};
 use halfway_kernel::Kernel;
 use halfway_program::graph::CType;
 
+use super::foreign;
 use crate::error::{Error, Result};
 use crate::options::SubjectOptions;
 
@@ -31,9 +32,10 @@ pub fn is_real(device: &str) -> bool {
 
 /// Opens a real device for a kernel; `None` if the name is not that of one.
 pub fn open(kernel: &Kernel, device: &str, options: &SubjectOptions) -> Result<Option<Arc<dyn RealDevice>>> {
-    let _ = (kernel, options);
-    #[expect(clippy::match_single_binding)]
+    let (signature, timeout) = (signature(kernel, LONG_DOUBLE), options.device_timeout);
     Ok(match family(device) {
+        "lib" => Some(Arc::new(foreign::library(device, &signature, timeout)?)),
+        "exec" => Some(Arc::new(foreign::command(device, &signature, timeout)?)),
         _ => None,
     })
 }
