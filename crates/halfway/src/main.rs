@@ -9,6 +9,7 @@
 
 mod commands;
 mod error;
+mod explain;
 mod findings;
 mod options;
 mod output;

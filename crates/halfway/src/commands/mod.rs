@@ -6,6 +6,7 @@ mod check;
 mod completions;
 mod corpus;
 mod eval;
+mod explain;
 mod export;
 mod hunt;
 mod kernels;
@@ -16,6 +17,7 @@ mod man;
 pub enum Command {
     Eval(eval::Args),
     Hunt(hunt::Args),
+    Explain(explain::Args),
     Check(check::Args),
     Export(export::Args),
     Corpus(corpus::Args),
@@ -30,6 +32,7 @@ impl Command {
         match self {
             Self::Eval(args) => eval::run(&args),
             Self::Hunt(args) => hunt::run(&args),
+            Self::Explain(args) => explain::run(&args),
             Self::Check(args) => check::run(&args),
             Self::Export(args) => export::run(&args),
             Self::Corpus(args) => corpus::run(&args),

@@ -169,15 +169,19 @@ pub fn describe_domain(domain: &Domain, report: &mut Report) {
 
 /// A spec and its rounding, in words.
 pub fn spec_text(formula: &str, rounding: Rounding) -> String {
-    let direction = match rounding {
+    format!("{formula}, rounded once {}", direction(rounding))
+}
+
+/// How a mode rounds, in words.
+pub fn direction(rounding: Rounding) -> &'static str {
+    match rounding {
         Rounding::NearestEven => "to nearest",
         Rounding::NearestAway => "to nearest, ties away from zero",
         Rounding::TowardZero => "toward zero",
         Rounding::Up => "up",
         Rounding::Down => "down",
         Rounding::Odd => "to odd",
-    };
-    format!("{formula}, rounded once {direction}")
+    }
 }
 
 /// Refuses two sides, each a device and a signature, whose types differ.

@@ -4,5 +4,6 @@
 
 mod docs;
 mod eval;
+mod explain;
 mod frame;
 mod support;

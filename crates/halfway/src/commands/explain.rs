@@ -1,0 +1,40 @@
+//! `halfway explain`
+
+use crate::error::Result;
+use crate::explain::explain;
+use crate::options::KernelOptions;
+use crate::output::Report;
+use crate::setup::{Purpose, Setup};
+
+const EXAMPLES: &str = "\
+Example:
+  halfway explain reference.cu 0xF8A6 0x3B09 0xB944
+  halfway explain markstein_f32.c 5 7 --on sm_13 --against ieee";
+
+/// Show each step of a kernel on one input, and the step at which it parts from its reference
+///
+/// Every rounding is shown with its exact value, the two numbers around it, their midpoint and the bits.
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    kernel: KernelOptions,
+
+    /// One value for each argument: a bit pattern (0x3C00) or a number (1.5, -2, 0x1.8p3, inf, nan)
+    #[arg(value_name = "VALUE", required = true)]
+    values: Vec<String>,
+
+    /// Print the result as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args) -> Result {
+    let setup = Setup::new(&args.kernel, Purpose::Inspect)?;
+    let inputs = setup.parse_input(&args.values)?;
+    let mut report = Report::default();
+    setup.describe(&mut report);
+    let status = explain(&setup, &inputs, &mut report)?;
+    report.print(args.json)?;
+    Ok(status)
+}
