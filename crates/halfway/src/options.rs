@@ -96,6 +96,10 @@ pub struct SearchOptions {
     #[arg(long, requires = "output")]
     pub resume: bool,
 
+    /// How often the corpus is brought up to date on the disk
+    #[arg(long, value_name = "TIME", default_value = "1s", value_parser = duration)]
+    pub checkpoint_every: Duration,
+
     /// Store the first N cases in bit-pattern order, and the worst; counts stay exact
     #[arg(long, value_name = "N|all", default_value = "1000000", value_parser = keep)]
     pub keep: Keep,

@@ -70,10 +70,13 @@ pub fn run<'a>(
         resume: options.resume,
         shard,
         examples: if hints.all_examples { usize::MAX } else { defaults.examples },
+        checkpoint_interval: options.checkpoint_every,
         stop: stop.clone(),
-        ..defaults
     };
     let mut run = Run::open(header.clone(), run_options)?;
+    if run.summary().inputs > 0 {
+        output::notice(format_args!("resuming after {}", output::counted(run.summary().inputs, "input")));
+    }
     let mut progress = Progress::new(hints.budget);
     progress.warn_if_long(hints.seconds / threads as f64 / f64::from(shard.count()));
     run.on_progress(move |now| progress.update(now));
