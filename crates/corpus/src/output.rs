@@ -15,6 +15,8 @@ pub(crate) struct Output {
     file: File,
     /// Where the next frame goes; 0 unless the file is marked as open.
     pub(crate) end: u64,
+    /// Why a write failed. Cases may have been lost with it, so no later checkpoint may be written.
+    failure: Option<String>,
 }
 
 impl Output {
@@ -44,7 +46,7 @@ impl Output {
                 return Err(failed(io::Error::other(format!("its file system cannot lock it ({cause})"))));
             }
         }
-        Ok(Self { path: path.to_owned(), file, end: 0 })
+        Ok(Self { path: path.to_owned(), file, end: 0, failure: None })
     }
 
     /// A hidden neighbour of the file at `path`, after links are followed.
@@ -53,7 +55,16 @@ impl Output {
         path.with_file_name(format!(".{}.{purpose}", path.file_name().unwrap_or_default().display()))
     }
 
-    pub(crate) fn failed(&self, cause: io::Error) -> Error {
+    /// Changes the file, unless an earlier change has failed.
+    fn change(&mut self, change: impl FnOnce(&File) -> io::Result<()>) -> Result<(), Error> {
+        let result =
+            self.failure.clone().map_or_else(|| change(&self.file), |cause| Err(io::Error::other(cause)));
+        result.map_err(|cause| self.fail(cause))
+    }
+
+    /// Refuses all further changes.
+    pub(crate) fn fail(&mut self, cause: io::Error) -> Error {
+        self.failure = Some(cause.to_string());
         Error::Write { path: self.path.clone(), cause }
     }
 
@@ -75,22 +86,22 @@ impl Output {
     pub(crate) fn reopen_at(&mut self, end: u64) -> Result<(), Error> {
         self.end = end;
         self.write_preamble(None)?;
-        self.file.set_len(end).map_err(|cause| self.failed(cause))
+        self.change(|file| file.set_len(end))
     }
 
     /// Appends a frame, and returns its offset.
     pub(crate) fn append(&mut self, kind: Kind, payload: &[u8]) -> Result<u64, Error> {
         if payload.len() as u64 > MAX_FRAME_BYTES {
-            return Err(self.failed(io::Error::other("a block is beyond the format's limit")));
+            return Err(self.fail(io::Error::other("a block is beyond the format's limit")));
         }
         let (offset, frame) = (self.end, frame::frame(kind, payload));
-        self.file.write_all_at(&frame, offset).map_err(|cause| self.failed(cause))?;
+        self.change(|file| file.write_all_at(&frame, offset))?;
         self.end += frame.len() as u64;
         Ok(offset)
     }
 
-    pub(crate) fn sync(&self) -> Result<(), Error> {
-        self.file.sync_data().map_err(|cause| self.failed(cause))
+    pub(crate) fn sync(&mut self) -> Result<(), Error> {
+        self.change(File::sync_data)
     }
 
     /// Marks the file as closed, once all that the mark vouches for is on the disk.
@@ -102,8 +113,8 @@ impl Output {
     }
 
     /// The one write that is not an append. It lies within a sector, and recovery does not need it.
-    fn write_preamble(&self, seal: Option<Seal>) -> Result<(), Error> {
-        self.file.write_all_at(&frame::preamble(seal), 0).map_err(|cause| self.failed(cause))
+    fn write_preamble(&mut self, seal: Option<Seal>) -> Result<(), Error> {
+        self.change(|file| file.write_all_at(&frame::preamble(seal), 0))
     }
 
     /// Puts this file in the place of `old`, in one step and with its permissions.
@@ -113,9 +124,13 @@ impl Output {
                 return Err(io::Error::other("it has been moved or replaced"));
             }
             self.file.set_permissions(old.file.metadata()?.permissions())?;
-            fs::rename(&self.path, fs::canonicalize(&old.path)?)
+            let target = fs::canonicalize(&old.path)?;
+            fs::rename(&self.path, &target)?;
+            // Not every file system can do this, and the old file is good too.
+            let _ = target.parent().map(|folder| File::open(folder)?.sync_all());
+            Ok(())
         };
-        rename().map_err(|cause| old.failed(cause))?;
+        rename().map_err(|cause| Error::Write { path: old.path.clone(), cause })?;
         self.path = old.path.clone();
         Ok(())
     }
@@ -127,4 +142,20 @@ fn is_being_written(path: &Path) -> bool {
 
 pub(crate) fn is_same_file(a: io::Result<fs::Metadata>, b: io::Result<fs::Metadata>) -> bool {
     matches!((a, b), (Ok(a), Ok(b)) if (a.dev(), a.ino()) == (b.dev(), b.ino()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A short checkpoint may fit on a disk where the block before it did not.
+    #[test]
+    fn nothing_is_written_after_a_failure() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut output = Output::lock(file.path(), true).unwrap();
+        output.reopen_at(frame::PREAMBLE_BYTES).unwrap();
+        output.change(|_| Err(io::ErrorKind::StorageFull.into())).unwrap_err();
+        assert!(output.append(Kind::Checkpoint, b"all is well").is_err() && output.seal(0).is_err());
+        assert_eq!(fs::read(file.path()).unwrap(), frame::preamble(None));
+    }
 }

@@ -297,7 +297,7 @@ impl Writer {
     fn append_compressed(&mut self, kind: Kind, raw: &[u8]) -> Result<u64, Error> {
         if raw.len() as u64 > kind.max_raw_bytes() {
             let cause = "its header, counts, notes or index are beyond the format's limit";
-            return Err(self.output.failed(std::io::Error::other(cause)));
+            return Err(self.output.fail(std::io::Error::other(cause)));
         }
         let mut payload = Vec::new();
         put_compressed(&mut payload, raw, &mut self.compressor);
@@ -305,7 +305,7 @@ impl Writer {
     }
 
     fn append_json(&mut self, kind: Kind, value: &impl Serialize) -> Result<u64, Error> {
-        let json = serde_json::to_vec(value).map_err(|cause| self.output.failed(cause.into()))?;
+        let json = serde_json::to_vec(value).map_err(|cause| self.output.fail(cause.into()))?;
         self.append_compressed(kind, &json)
     }
 }

@@ -54,7 +54,8 @@ pub(super) fn describe(reader: &Reader, report: &mut Report) -> Result<()> {
     report.set("stored", stored).set("keep", reader.header().keep).set("columns", &columns);
     report.set("bytes", bytes).set("blocks", reader.blocks()).set("format_version", FORMAT_VERSION);
     report.row("stored", format_args!("{} in {}", counted(stored.into(), "case"), reader.path().display()));
-    let density = (stored > 0).then(|| format!(", {:.3} bits a case", 8.0 * bytes as f64 / stored as f64));
+    let density =
+        (stored >= 1000).then(|| format!(", {:.3} bits a case", 8.0 * bytes as f64 / stored as f64));
     report.row("size", format_args!("{}{}", counted(bytes.into(), "byte"), density.unwrap_or_default()));
     report.row("columns", ["inputs"].iter().chain(&columns).copied().collect::<Vec<_>>().join(", "));
     Ok(())
