@@ -36,6 +36,7 @@ fn saved_files_read_as_clean_ones() {
     for file in [
         "0xF8A6\t0x3B09\t0xB944\t0xF817\n0x3000\t0x0123\t0x1E05\t0x4000\n",
         "\u{FEFF}# a comment, with commas\r\n\r\nf8a6 3b09 b944 f817 # why\r\n3000 0123 1e05 4000\r\n\x1A",
+        "bf16 add\nf32\n```\nF8A6 3B09 B944 F817\n3000 0123 1E05 4000\n```\n",
         "F8A6 3B09 B944 F817\r3000 123 1E05 4000",
         "Results of 2024-05-01;;;\n;;;\nA;B;C;Result\n0XF8A6;0X3B09;0XB944;0XF817\n;;;\n3000;0x123;1E05;4000;\n",
         "2024-05-01\nx, y, z, r\nF8A6, 3B09, B944, F817\n3000, 0123, 1E05, 4000\n",

@@ -69,7 +69,8 @@ impl<'a> Lines<'a> {
                 let message = "this is binary data, not text; give a corpus, a .npy array or a text file";
                 return Err(ReadError::at(self.number, message));
             }
-            if !text.trim().is_empty() {
+            // A fence around pasted text is as good as blank.
+            if !text.trim().is_empty() && !text.starts_with("```") {
                 return Ok(Some(Line { number: self.number, text }));
             }
         }

@@ -1,6 +1,6 @@
 //! Rows of values: plain rows, TestFloat's, CORE-MATH's and CSV.
 
-use halfway_float::Signature;
+use halfway_float::{Signature, Type};
 
 use super::columns::Columns;
 use super::fields::{split, words};
@@ -102,7 +102,8 @@ impl Layout {
             Some(_) if found <= self.width => Ok(()),
             None if found == self.width => Ok(()),
             _ => Err(format!(
-                "found {found} fields where {} has {}; make the rows alike, or start a comment with #",
+                "found {found} field{} where {} has {}; make the rows alike, or start a comment with #",
+                if found == 1 { "" } else { "s" },
                 if self.header.is_some() { "the header".into() } else { format!("line {}", self.first_line) },
                 self.width
             )),
@@ -132,21 +133,19 @@ fn is_row(words: &[&str], signature: &Signature, under_names: bool) -> bool {
         Look::Hexadecimal => signature.parameters.iter().any(|p| p.ty.hex_digits() == word.len()),
         _ => false,
     };
-    // `a`, `b` and `c` are hexadecimal too.
+    // `a`, `add` and `f32` are hexadecimal too, and `2024-05-01` has only the signs of a number.
     let is_value = |word: &&&str| match look(word) {
         Look::Text => false,
-        Look::Hexadecimal => {
-            word.len() > 2 || word.starts_with(|c: char| c.is_ascii_digit()) || is_pattern(word)
+        Look::Hexadecimal => word.len() > 4 || word.as_bytes()[0].is_ascii_digit() || is_pattern(word),
+        Look::Decimal => {
+            word.matches('.').count() < 2 && (word.contains(['e', 'E']) || !word[1..].contains('-'))
         }
         _ => true,
     };
     let values = words.iter().filter(is_value).count();
-    let is_date = words.len() == 1
-        && words[0].trim_start_matches('-').matches(['-', '.']).count() > 1
-        && !words[0].contains(['e', 'E', 'p', 'P']);
+    let starts_as_one = is_pattern(words[0]) && Type::from_name(words[0]).is_none();
     !Columns::are_named(words, signature)
-        && !is_date
-        && (2 * values > words.len() || is_pattern(words[0]) || under_names && values > 0)
+        && (2 * values > words.len() || starts_as_one || under_names && values > 0)
 }
 
 fn header_names(line: &Line) -> Vec<&str> {
