@@ -28,6 +28,7 @@ use halfway_corpus::Case;
 use halfway_engine::RealError;
 
 pub use hunt::{Hunt, Settings};
+pub use symptom::symptom;
 
 /// What one generator made and found. An input that comes up twice counts twice.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -99,3 +99,10 @@ impl fmt::Display for Symptom {
         }
     }
 }
+
+/// What a disagreement looks like from outside: the words that stand for its cause where no step can be
+/// blamed. `ulp_error` is `None` if a side is not finite.
+pub fn symptom(signature: &Signature, case: &halfway_corpus::Case, ulp_error: Option<f64>) -> String {
+    let finding = Finding { row: 0, got: case.got, want: case.want, error: ulp_error.map(|x| (x, x)) };
+    Symptom::of(signature, &case.inputs, &finding).to_string()
+}
