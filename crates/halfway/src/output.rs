@@ -137,6 +137,11 @@ impl Report {
         self
     }
 
+    /// The text so far.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// Prints the JSON object or the text.
     pub fn print(&self, json: bool) -> Result<()> {
         if json {

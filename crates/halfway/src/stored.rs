@@ -1,10 +1,11 @@
 //! What a corpus's header says of its cases. Nothing here runs a real device.
 
-use halfway_corpus::Header;
+use halfway_corpus::{Case, Header};
 use halfway_float::{Rounding, Type};
 use halfway_kernel::Kernel;
-use halfway_oracle::Oracle;
+use halfway_oracle::{Against, Oracle, first_divergence};
 use halfway_program::formula::Term;
+use halfway_search::{Comparison, Reference, Side};
 
 use crate::error::Result;
 use crate::setup::EXACT;
@@ -56,4 +57,23 @@ pub fn function_name(header: &Header) -> String {
     };
     let named = header.kernel.as_ref().map(|kernel| &kernel.function).or(header.remarks.get(FUNCTION_REMARK));
     named.cloned().or_else(from_library).unwrap_or_else(|| "f".to_owned())
+}
+
+/// Why a case disagrees, in words that many cases share: the step at fault, or the symptom if a side is
+/// a real device.
+pub fn cause(comparison: &Comparison, case: &Case) -> String {
+    let divergence = match (&comparison.subject, &comparison.reference) {
+        (Side::Model(program), Reference::Exact(oracle)) => {
+            first_divergence(program, Against::Exact(oracle), &case.inputs)
+        }
+        (Side::Model(program), Reference::Side(Side::Model(other))) => {
+            first_divergence(program, Against::Program(other), &case.inputs)
+        }
+        _ => None,
+    };
+    divergence.map(|divergence| divergence.to_string()).unwrap_or_else(|| {
+        // An error that the oracle cannot settle is at least that of a wrong rounding.
+        let error = comparison.ulp_error(&case.inputs, case.got, case.want).unwrap_or(Some(0.5));
+        halfway_hunt::symptom(comparison.signature(), case, error)
+    })
 }

@@ -11,6 +11,7 @@ mod export;
 mod hunt;
 mod kernels;
 mod man;
+mod report;
 
 /// In the order of `--help`.
 #[derive(Debug, clap::Subcommand)]
@@ -20,6 +21,7 @@ pub enum Command {
     Explain(explain::Args),
     Check(check::Args),
     Export(export::Args),
+    Report(report::Args),
     Corpus(corpus::Args),
     Kernels(kernels::Args),
     Completions(completions::Args),
@@ -35,6 +37,7 @@ impl Command {
             Self::Explain(args) => explain::run(&args),
             Self::Check(args) => check::run(&args),
             Self::Export(args) => export::run(&args),
+            Self::Report(args) => report::run(&args),
             Self::Corpus(args) => corpus::run(&args),
             Self::Kernels(args) => kernels::run(&args),
             Self::Completions(args) => completions::run(&args),

@@ -87,7 +87,7 @@ impl Axis {
         let (exact, near) = (self.ty.decimal(bits), value.to_f64());
         if value.is_nan() {
             "NaN".into()
-        } else if exact.len() <= digits + 3 {
+        } else if exact.len() <= digits + 3 && !exact.contains('.') || !value.is_finite() {
             exact
         } else if !near.is_normal() {
             format!(

@@ -108,9 +108,9 @@ fn open_plot(out: &mut impl Write, label: &str, width: f64, height: f64) -> fmt:
 /// The ticks and the name under a plot.
 fn horizontal_axis(out: &mut impl Write, axis: &Axis, width: f64, height: f64) -> fmt::Result {
     let ticks = axis.ticks(if width > SIDE { 9 } else { 5 });
-    // A character is about 7 units wide.
+    // A character is about 8 units wide.
     let longest = ticks.iter().map(|(_, label)| label.len()).max().unwrap_or(0);
-    let crowded = (7 * longest * ticks.len()) as f64 > width;
+    let crowded = (8 * longest * ticks.len()) as f64 > width;
     for (at, (fraction, label)) in ticks.iter().enumerate().step_by(1 + usize::from(crowded)) {
         let anchor = if crowded && at + 1 == ticks.len() { "end" } else { "middle" };
         let (x, y) = (fraction * width, height + 18.0);
@@ -122,7 +122,7 @@ fn horizontal_axis(out: &mut impl Write, axis: &Axis, width: f64, height: f64) -
 }
 
 fn left_label(out: &mut impl Write, y: f64, label: &str) -> fmt::Result {
-    let fit = if label.len() > 9 { r#" textLength="64" lengthAdjust="spacingAndGlyphs""# } else { "" };
+    let fit = if label.len() > 8 { r#" textLength="64" lengthAdjust="spacingAndGlyphs""# } else { "" };
     write!(out, r#"<path class="tick" d="M0 {y:.1}h-5"/>"#)?;
     writeln!(out, r#"<text x="-8" y="{:.1}" text-anchor="end"{fit}>{label}</text>"#, y + 4.0)
 }
@@ -162,11 +162,15 @@ fn heat_map(out: &mut impl Write, x: &Axis, y: &Axis, counts: &[u64]) -> fmt::Re
         let path: String = cells.map(|(at, _)| format!("M{} {}h1v1h-1z", at % x.bins, at / x.bins)).collect();
         writeln!(out, r#"<path class="l{level}" transform="{scale}" d="{path}"/>"#)?;
     }
-    for (fraction, label) in y.ticks(5) {
+    for (fraction, label) in y.ticks(9) {
         left_label(out, SIDE * (1.0 - fraction), &label)?;
     }
     let name = markup(&y.name);
-    writeln!(out, r#"<text class="name" x="-8" y="{}" text-anchor="end">{name}</text>"#, SIDE * 0.375 + 4.0)?;
+    writeln!(
+        out,
+        r#"<text class="name" x="-8" y="{}" text-anchor="end">{name}</text>"#,
+        SIDE * 0.4375 + 5.0
+    )?;
     horizontal_axis(out, x, SIDE, SIDE)?;
     write!(out, "</svg><figcaption>cases in a square: 1 ")?;
     if most > 1 {

@@ -6,6 +6,7 @@ mod diff;
 mod info;
 mod list;
 mod merge;
+mod minimize;
 mod verify;
 
 /// Work on corpora: describe, list, verify, merge, compare or minimize them
@@ -23,6 +24,7 @@ enum Command {
     Verify(verify::Args),
     Merge(merge::Args),
     Diff(diff::Args),
+    Minimize(minimize::Args),
 }
 
 pub fn run(args: &Args) -> Result {
@@ -32,5 +34,6 @@ pub fn run(args: &Args) -> Result {
         Command::Verify(args) => verify::run(args),
         Command::Merge(args) => merge::run(args),
         Command::Diff(args) => diff::run(args),
+        Command::Minimize(args) => minimize::run(args),
     }
 }
