@@ -6,7 +6,7 @@
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
 use std::ptr;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use libloading::Library;
 
@@ -18,6 +18,7 @@ type SizeOf = unsafe extern "C" fn(Program, *mut usize) -> c_int;
 type CopyOut = unsafe extern "C" fn(Program, *mut u8) -> c_int;
 
 const SUCCESS: c_int = 0;
+const FIRST_WITH_CACHE: (i32, i32) = (12, 9);
 
 /// Machine code for one architecture.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,7 +31,7 @@ impl Cubin {
     }
 }
 
-/// The loaded compiler. Several threads may compile at once.
+/// The loaded compiler. Threads take turns to compile.
 #[derive(Debug)]
 pub struct Nvrtc {
     version: (i32, i32),
@@ -104,10 +105,14 @@ impl Nvrtc {
             Some(format!("-arch=sm_{architecture}")),
             self.headers.as_ref().map(|at| format!("-I{}", at.display())),
         ];
-        let flags = own.iter().flatten().map(String::as_str).chain(flags.iter().copied());
+        // With a driver present, NVRTC 13.0's cache has returned code compiled under another `--ftz`.
+        let uncached = (self.version >= FIRST_WITH_CACHE).then_some("-no-cache");
+        let flags = own.iter().flatten().map(String::as_str).chain(uncached).chain(flags.iter().copied());
         let flags = flags.map(text).collect::<Result<Vec<_>, _>>()?;
         let pointers: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
         let source = text(source)?;
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _turn = ONE_AT_A_TIME.lock();
         let mut program = ptr::null_mut();
         // SAFETY: every string ends in a NUL and outlives the program, the counts match the arrays, and
         // the program is used only between its successful creation and its destruction.

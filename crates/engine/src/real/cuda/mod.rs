@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use halfway_float::Signature;
 pub use source::{CudaFunction, CudaSource};
 
-use crate::cuda::{Buffer, CudaError, Function, Gpu, Nvrtc};
+use crate::cuda::{Buffer, CudaError, Function, Gpu, Module, Nvrtc};
 use crate::{RealDevice, RealError};
 
 const THREADS: u32 = 256;
@@ -40,7 +40,9 @@ impl Cuda {
     /// Compiles a kernel for the local GPU, or says what is missing.
     pub fn open(source: CudaSource) -> Result<Self, CudaError> {
         let gpu = Gpu::open()?;
-        let function = gpu.compile(&Self::program(&source), source.flags())?.function("halfway_rows")?;
+        let module = gpu.compile(&Self::program(&source), source.flags())?;
+        check_flushing(&gpu, &module, source.flags())?;
+        let function = module.function("halfway_rows")?;
         Ok(Self { words: words(source.signature()), source, gpu, function, idle: Mutex::default() })
     }
 
@@ -54,7 +56,8 @@ impl Cuda {
             "{}extern \"C\" __global__ void halfway_rows({word} *halfway_columns, unsigned long long halfway_count) {{
                 {word} *halfway_at = halfway_columns + blockIdx.x * blockDim.x + threadIdx.x;
                 if (halfway_at < halfway_columns + halfway_count) *halfway_at = halfway_kernel({});
-            }}\n",
+            }}
+            extern \"C\" __global__ void halfway_add(float *halfway_at) {{ halfway_at[0] += halfway_at[1]; }}\n",
             source.text(),
             arguments.join(", ")
         )
@@ -107,6 +110,19 @@ impl Cuda {
         }
         Ok(())
     }
+}
+
+/// Refuses code that does not flush as its flags say, which would pass for a finding about the kernel.
+fn check_flushing(gpu: &Gpu, module: &Module, flags: &[&str]) -> Result<(), CudaError> {
+    let subnormals = gpu.upload(&[1u32, 1])?;
+    gpu.launch(&module.function("halfway_add")?, 1, 1, &[subnormals.address()])?;
+    let flushes = gpu.download(&subnormals, 1)? == [0];
+    if flushes == flags.iter().any(|&flag| flag == "--ftz=true" || flag == "--use_fast_math") {
+        return Ok(());
+    }
+    Err(CudaError::Compile(
+        "it ignored the flags on flushing; set CUDA_CACHE_DISABLE=1, or use another version".into(),
+    ))
 }
 
 fn words(signature: &Signature) -> usize {

@@ -52,10 +52,10 @@ typedef bool _Bool;
 #define DBL_MIN 0x1p-1022
 #define DBL_TRUE_MIN 0x1p-1074
 #define DBL_MAX 0x1.fffffffffffffp1023
-#define HUGE_VAL (1e300 * 1e300)
-#define HUGE_VALF ((float)HUGE_VAL)
+#define HUGE_VAL __builtin_bit_cast(double, 0x7FF0000000000000ull)
+#define HUGE_VALF __builtin_bit_cast(float, 0x7F800000u)
 #define INFINITY HUGE_VALF
-#define NAN __int_as_float(0x7FC00000)
+#define NAN __builtin_bit_cast(float, 0x7FC00000u)
 
 #define M_E 2.7182818284590452354
 #define M_LOG2E 1.4426950408889634074
