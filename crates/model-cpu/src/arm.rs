@@ -3,11 +3,11 @@
 use halfway_float::{
     DefaultNan, Env, Flush, Format, IntType, NanRule, Operation, Propagation, Rounding, Tininess,
 };
-use halfway_program::graph::Builtin;
+
 use halfway_program::lower::{Call, Contraction, IntegerDivision, Lowering, Model, Rules, Switch, WideShift};
 use halfway_program::{Evidence, Id, LowerError, Op};
 
-use crate::{NO_FMAD, at_least_float, gcc_contraction, in_hardware, signalling_wins};
+use crate::{NO_FMAD, at_least_float, gcc_contraction, in_hardware, library_call};
 
 pub(crate) const MODEL: Model = Model {
     name: "aarch64",
@@ -35,7 +35,8 @@ impl Rules for Arm {
     fn env(&self, operation: Operation, from: Format, to: Format) -> Env {
         // `fmadd` looks at its addend first.
         let order = if operation == Operation::Fma { [2, 0, 1] } else { [0, 1, 2] };
-        let nan = NanRule::propagating(DefaultNan::Quiet, Propagation::SignallingFirst(order));
+        let default = if to == Format::F128 { DefaultNan::AllOnes } else { DefaultNan::Quiet };
+        let nan = NanRule::propagating(default, Propagation::SignallingFirst(order));
         let flushes = self.ftz && from != Format::F128 && to != Format::F128;
         Env {
             nan: NanRule { invalid_product_wins: operation == Operation::Fma, ..nan },
@@ -81,10 +82,6 @@ impl Rules for Arm {
     }
 
     fn call(&self, lowering: &mut Lowering, call: &Call) -> Result<Id, LowerError> {
-        let result = lowering.standard_call(call);
-        Ok(match call.builtin {
-            Builtin::Min | Builtin::Max => signalling_wins(lowering, call, result),
-            _ => result,
-        })
+        Ok(library_call(lowering, call))
     }
 }

@@ -7,6 +7,7 @@ mod x86;
 mod x87;
 
 use halfway_float::{Format, IntType, Operation};
+use halfway_program::graph::Builtin;
 use halfway_program::lower::{Call, Contraction, Lowering, Model, Switch};
 use halfway_program::{Id, IntOp, Op, Predicate};
 pub use ieee::Ieee;
@@ -28,6 +29,16 @@ fn at_least_float(format: Format) -> Format {
 
 fn gcc_contraction(enabled: bool, format: Format) -> Contraction {
     if enabled && in_hardware(format) { Contraction::WhenAllUsesFuse } else { Contraction::Never }
+}
+
+/// A call, as the GNU C library answers it.
+fn library_call(lowering: &mut Lowering, call: &Call) -> Id {
+    let result = lowering.standard_call(call);
+    if matches!(call.builtin, Builtin::Min | Builtin::Max) {
+        signalling_wins(lowering, call, result)
+    } else {
+        result
+    }
 }
 
 /// `fmin` or `fmax` as IEEE 754-2008 has it: as `ordinary`, but a signalling NaN, or two NaNs, give the

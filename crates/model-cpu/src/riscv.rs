@@ -1,11 +1,11 @@
 //! RV64GC. Every NaN result is the canonical one. Its `long double` is binary128, in software.
 
-use halfway_float::{Env, Format, IntType, Operation, Rounding};
-use halfway_program::graph::Builtin;
+use halfway_float::{DefaultNan, Env, Format, IntType, NanRule, Operation, Propagation, Rounding};
+
 use halfway_program::lower::{Call, Contraction, IntegerDivision, Lowering, Model, Rules, WideShift};
 use halfway_program::{Evidence, Id, LowerError, Op};
 
-use crate::{NO_FMAD, at_least_float, gcc_contraction};
+use crate::{NO_FMAD, at_least_float, gcc_contraction, library_call};
 
 pub(crate) const MODEL: Model = Model {
     name: "riscv64",
@@ -24,8 +24,11 @@ impl Rules for RiscV {
         Evidence::Emulated
     }
 
-    fn env(&self, _: Operation, _: Format, _: Format) -> Env {
-        Env::default()
+    fn env(&self, _: Operation, from: Format, to: Format) -> Env {
+        // The library's widening to binary128 alone keeps a payload.
+        let widens = to == Format::F128 && from != to;
+        let propagation = if widens { Propagation::First([0, 1, 2]) } else { Propagation::Never };
+        Env { nan: NanRule::propagating(DefaultNan::Quiet, propagation), ..Env::default() }
     }
 
     fn long_double(&self) -> Format {
@@ -66,10 +69,6 @@ impl Rules for RiscV {
     }
 
     fn call(&self, lowering: &mut Lowering, call: &Call) -> Result<Id, LowerError> {
-        let result = lowering.standard_call(call);
-        Ok(match call.builtin {
-            Builtin::Min | Builtin::Max => crate::signalling_wins(lowering, call, result),
-            _ => result,
-        })
+        Ok(library_call(lowering, call))
     }
 }

@@ -1,10 +1,10 @@
 //! x86-64 with SSE2. Its `long double` runs on the x87.
 
 use halfway_float::{DefaultNan, Env, Flush, Format, IntType, NanRule, Operation, Propagation, Rounding};
-use halfway_program::lower::{Contraction, Lowering, Model, Rules, Switch, WideShift};
-use halfway_program::{Evidence, Id, IntOp, Op, Predicate};
+use halfway_program::lower::{Call, Contraction, Lowering, Model, Rules, Switch, WideShift};
+use halfway_program::{Evidence, Id, IntOp, LowerError, Op, Predicate};
 
-use crate::{at_least_float, gcc_contraction, in_hardware, x87};
+use crate::{at_least_float, gcc_contraction, in_hardware, library_call, x87};
 
 pub(crate) const MODEL: Model = Model {
     name: "x86-64",
@@ -60,18 +60,30 @@ impl Rules for Sse {
     }
 
     fn to_int(&self, lowering: &mut Lowering, value: Id, int: IntType) -> Id {
-        let narrowest = if lowering.builder.format(value) == Format::F80 { 16 } else { 32 };
-        to_int(lowering, value, int, narrowest)
+        let format = at_least_float(lowering.builder.format(value));
+        to_int(lowering, value, int, format)
+    }
+
+    fn call(&self, lowering: &mut Lowering, call: &Call) -> Result<Id, LowerError> {
+        Ok(library_call(lowering, call))
     }
 }
 
-/// A cast to `int` through the narrowest signed conversion that holds it, of `narrowest` bits or more.
-pub(crate) fn to_int(lowering: &mut Lowering, value: Id, int: IntType, narrowest: u32) -> Id {
+/// A cast to `int` through the narrowest signed conversion that holds it, on a unit that computes in
+/// `format`.
+pub(crate) fn to_int(lowering: &mut Lowering, value: Id, int: IntType, format: Format) -> Id {
     if int == IntType::U64 {
-        return to_unsigned_long(lowering, value);
+        return to_unsigned_long(lowering, value, format);
     }
-    let bits = (u32::from(int.bits) + u32::from(!int.signed)).next_power_of_two().max(narrowest);
-    let converted = truncate(lowering, value, IntType::signed(bits));
+    if int.bits < 32 && !in_hardware(format) {
+        // The x87 has a 16-bit conversion too, and the compiler may take either.
+        return lowering.standard_to_int(value, int);
+    }
+    let converted = truncate(
+        lowering,
+        value,
+        if int.bits < 32 || int == IntType::I32 { IntType::I32 } else { IntType::I64 },
+    );
     lowering.resize(converted, int)
 }
 
@@ -84,11 +96,10 @@ fn truncate(lowering: &mut Lowering, value: Id, int: IntType) -> Id {
 }
 
 /// No instruction converts to `unsigned long`: from 2^63 on, GCC subtracts that and flips the top bit.
-fn to_unsigned_long(lowering: &mut Lowering, value: Id) -> Id {
-    let format = at_least_float(lowering.builder.format(value));
+fn to_unsigned_long(lowering: &mut Lowering, value: Id, format: Format) -> Id {
     let half_range = lowering.number(-(i64::MIN as f64), Format::F32);
     let large = lowering.builder.compare(Predicate::GreaterEqual, value, half_range);
-    let reduced = lowering.standard_operator(Operation::Sub, &[value, half_range], format);
+    let reduced = lowering.arith(Operation::Sub, &[value, half_range], format);
     let (low, high) = (truncate(lowering, value, IntType::I64), truncate(lowering, reduced, IntType::I64));
     let high = lowering.builder.int_with(IntOp::Xor, high, i64::MIN.into());
     let result = lowering.builder.select(large, high, low);

@@ -1,14 +1,14 @@
 //! The x87 under C's rules for excess precision (`-mfpmath=387 -fexcess-precision=standard`).
 //!
 //! Operators and literals have the registers' format. Precision control narrows the significand of
-//! `+ - * /` and the square root, but never the exponent.
+//! `+ - * /` and `sqrtl`, but never the exponent.
 
 use halfway_float::{DefaultNan, Env, Format, IntType, NanRule, Operation, Propagation};
 use halfway_program::graph::Builtin;
 use halfway_program::lower::{Call, Lowering, Model, Rules, Switch, WideShift};
-use halfway_program::{Evidence, Function, Id, LowerError};
+use halfway_program::{Evidence, Function, Id, LowerError, Predicate};
 
-use crate::x86;
+use crate::{library_call, x86};
 
 pub(crate) const MODEL: Model = Model {
     name: "x87",
@@ -68,15 +68,27 @@ impl Rules for X87 {
     }
 
     fn to_int(&self, lowering: &mut Lowering, value: Id, int: IntType) -> Id {
-        x86::to_int(lowering, value, int, 16)
+        x86::to_int(lowering, value, int, self.register)
     }
 
-    fn call(&self, lowering: &mut Lowering, call: &Call) -> Result<Id, LowerError> {
-        if call.builtin != Builtin::Math(Function::Sqrt) {
-            return Ok(lowering.standard_call(call));
+    /// `fild` is signed, so from 2^63 on an addition of 2^64 follows, and precision control rounds it.
+    fn to_float(&self, lowering: &mut Lowering, value: Id, format: Format) -> Id {
+        let plain = lowering.standard_to_float(value, format);
+        if lowering.builder.ty(value) != IntType::U64.into() || self.register == Format::F80 {
+            return plain;
         }
-        lowering.remark("fsqrt rounds to the register, and the return rounds again");
-        let root = lowering.arith(Operation::Sqrt, call.operands, self.operator_format(call.format()));
-        Ok(lowering.convert(root, call.format()))
+        let sum = lowering.standard_to_float(value, self.register);
+        let rounded_twice = lowering.convert(sum, format);
+        let large = lowering.compare_int(Predicate::Greater, value, i64::MAX.into());
+        lowering.builder.select(large, rounded_twice, plain)
+    }
+
+    /// `sqrtl` is `fsqrt`. For the narrower types GCC calls the library, which rounds correctly.
+    fn call(&self, lowering: &mut Lowering, call: &Call) -> Result<Id, LowerError> {
+        if call.builtin != Builtin::Math(Function::Sqrt) || call.format() != Format::F80 {
+            return Ok(library_call(lowering, call));
+        }
+        let root = lowering.arith(Operation::Sqrt, call.operands, self.register);
+        Ok(lowering.convert(root, Format::F80))
     }
 }

@@ -67,11 +67,15 @@ impl Chip {
 
     fn nan(&self, operation: Operation, from: Format, to: Format) -> NanRule {
         let passing_on = |order| NanRule::propagating(DefaultNan::NegativeQuiet, Propagation::First(order));
-        let order = if operation == Operation::Fma { [1, 2, 0] } else { [1, 0, 2] };
+        let order = match (self.is_tesla(), operation) {
+            (true, Operation::Fma) => [1, 2, 0],
+            (true, _) => [1, 0, 2],
+            (false, _) => [0, 2, 1],
+        };
         match (from, to) {
             (Format::F64, Format::F64) => NanRule { keeps_signalling: self.is_tesla(), ..passing_on(order) },
             (Format::F64, Format::F32) if self.is_tesla() => NanRule::always(DefaultNan::AllOnes),
-            (Format::F64, Format::F32) | (_, Format::F64) => passing_on(order),
+            (Format::F64, _) | (_, Format::F64) => passing_on(order),
             // This conversion is a shift.
             (Format::BF16, Format::F32) => NanRule { keeps_signalling: true, ..passing_on(order) },
             _ => NanRule::always(DefaultNan::AllOnes),
@@ -169,10 +173,14 @@ impl Rules for Chip {
         }
     }
 
-    /// Both are additions of -0, and so they flush, and change a NaN.
+    /// Both are additions of -0. They flush, and a NaN is treated as a sum would treat it.
     fn sign_operation(&self, lowering: &mut Lowering, op: Op, value: Id) -> Id {
         let changed = lowering.builder.like_first(op, &[value]);
-        lowering.moved(changed)
+        if lowering.builder.format(value) != Format::F64 {
+            return lowering.moved(changed);
+        }
+        let (is_nan, nan) = (lowering.builder.is_nan(value), lowering.moved(value));
+        lowering.builder.select(is_nan, nan, changed)
     }
 
     fn convert(&self, lowering: &mut Lowering, value: Id, format: Format) -> Id {

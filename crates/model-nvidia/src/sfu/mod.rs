@@ -76,10 +76,9 @@ impl Chip {
         }
         builder.rest_on(evidence);
         if evidence == Evidence::Hypothesis {
-            let chip = self.architecture;
-            builder.assume(&format!(
-                "hypothesis: sm_{chip} has the special-function tables of the chips before and after it"
-            ));
+            builder.assume(
+                "hypothesis: sm_2x, sm_3x and sm_8x have the special-function unit of the chips around them",
+            );
         }
         let result = instructions::build(builder, instruction, x, self.architecture >= FLOAT_REDUCTION);
         builder.like_first(Op::Approximate(Arc::new(contract)), &[result, x])

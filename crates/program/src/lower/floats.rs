@@ -36,6 +36,20 @@ impl Lowering<'_> {
     /// The source of a [`Lowering::moved`] value, if an operation under `env` cannot tell the two apart.
     fn without_needless_move(&self, id: Id, env: Env) -> Id {
         let node = self.builder.node(id);
+        if let (Op::Select, &[is_nan, nan, changed]) = (&node.op, node.operands.as_slice()) {
+            // A change of sign that spares NaNs. Compilers fold it into the next operation, so the sign of a
+            // NaN that comes out of that is not promised.
+            let [test, nan, sign] = [is_nan, nan, changed].map(|id| self.builder.node(id));
+            let spares_nan = matches!(
+                (&test.op, &nan.op, &sign.op),
+                (Op::Compare(Predicate::NotEqual), Op::Arith(Operation::Convert, _), Op::Negate | Op::Abs)
+            ) && test
+                .operands
+                .iter()
+                .chain(&nan.operands)
+                .all(|&source| source == sign.operands[0]);
+            return if spares_nan { changed } else { id };
+        }
         let Op::Arith(Operation::Convert, moved) = node.op else { return id };
         let flushes = moved.flush_operands || moved.flush_result != Flush::Never;
         let hidden = env.nan.propagation == Propagation::Never && (env.flush_operands || !flushes);
@@ -88,6 +102,11 @@ impl Lowering<'_> {
         let outside = self.builder.not(fits);
         self.undefined(outside, Undefined::FloatTooLarge);
         self.builder.push(Op::ToInt(Rounding::TowardZero), &[value], int.into())
+    }
+
+    /// An integer rounded once to a float.
+    pub fn standard_to_float(&mut self, value: Id, format: Format) -> Id {
+        self.builder.push(Op::FromInt(self.env(Operation::Convert, &[], format)), &[value], format.into())
     }
 
     /// Whether a float, cut toward zero, is a value of `int`.
@@ -199,11 +218,7 @@ impl Lowering<'_> {
             (Type::Float(_), Type::Int(int)) => rules.to_int(self, value, int),
             (Type::Int(_), Type::Float(format)) => {
                 let format = if explicit { format } else { rules.literal_format(format) };
-                self.builder.push(
-                    Op::FromInt(self.env(Operation::Convert, &[], format)),
-                    &[value],
-                    format.into(),
-                )
+                rules.to_float(self, value, format)
             }
             (Type::Float(held), Type::Float(format)) => {
                 let source = self.ty(self.graph.exprs[self.expr().operands[0]].ty).format();

@@ -145,6 +145,11 @@ pub trait Rules: fmt::Debug + Send + Sync {
         lowering.standard_to_int(value, int)
     }
 
+    /// A cast from an integer to a float.
+    fn to_float(&self, lowering: &mut Lowering, value: Id, format: Format) -> Id {
+        lowering.standard_to_float(value, format)
+    }
+
     /// A call.
     fn call(&self, lowering: &mut Lowering, call: &Call) -> Result<Id, LowerError> {
         Ok(lowering.standard_call(call))

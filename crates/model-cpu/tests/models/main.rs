@@ -1,0 +1,4 @@
+//! The CPU models against real compilers and chips, and the shared lowering on `ieee`.
+
+mod compiled;
+mod probe;

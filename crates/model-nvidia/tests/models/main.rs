@@ -1,0 +1,5 @@
+//! The NVIDIA models against an H100, and against the manuals.
+
+mod hardware;
+#[path = "../../../model-cpu/tests/models/probe/mod.rs"]
+mod probe;
