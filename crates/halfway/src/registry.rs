@@ -39,6 +39,14 @@ pub(crate) fn split(name: &str) -> (&str, Vec<&str>) {
     (parts.next().unwrap_or_default(), parts.collect())
 }
 
+/// Neighbours in the catalogue, in few words: `sm_10 to sm_90`.
+pub fn span(names: &[String]) -> String {
+    match names {
+        [first, _, .., last] => format!("{first} to {last}"),
+        _ => names.join(", "),
+    }
+}
+
 /// Names the model that is spelled alike, but for case and punctuation, or known by another name.
 fn hint(name: &str) -> String {
     let plain = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");

@@ -1,7 +1,8 @@
 //! One side of a comparison, run on batches of given inputs.
 
 use halfway_engine::{Batch, Isa, RealDevice, RealError};
-use halfway_program::Builder;
+use halfway_float::Flags;
+use halfway_program::{Builder, Program};
 use halfway_search::Side;
 
 /// A side, compiled if it is a model.
@@ -53,4 +54,10 @@ impl<'a> Runner<'a> {
 /// One column for each of `arity` arguments, from rows.
 pub fn columns<'r>(arity: usize, rows: impl Iterator<Item = &'r [u128]> + Clone) -> Vec<Vec<u128>> {
     (0..arity).map(|at| rows.clone().map(|row| row[at]).collect()).collect()
+}
+
+/// The exceptions of the steps that lead to the result.
+pub fn raised(program: &Program, inputs: &[u128]) -> Flags {
+    let trace = program.trace(inputs);
+    program.path(&trace).into_iter().fold(Flags::NONE, |flags, id| flags | trace[id].flags)
 }

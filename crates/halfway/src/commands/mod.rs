@@ -5,10 +5,12 @@ use crate::error::Result;
 mod check;
 mod completions;
 mod corpus;
+mod devices;
 mod eval;
 mod explain;
 mod export;
 mod hunt;
+mod identify;
 mod kernels;
 mod man;
 mod report;
@@ -20,9 +22,11 @@ pub enum Command {
     Hunt(hunt::Args),
     Explain(explain::Args),
     Check(check::Args),
+    Identify(identify::Args),
     Export(export::Args),
     Report(report::Args),
     Corpus(corpus::Args),
+    Devices(devices::Args),
     Kernels(kernels::Args),
     Completions(completions::Args),
     Man(man::Args),
@@ -36,9 +40,11 @@ impl Command {
             Self::Hunt(args) => hunt::run(&args),
             Self::Explain(args) => explain::run(&args),
             Self::Check(args) => check::run(&args),
+            Self::Identify(args) => identify::run(&args),
             Self::Export(args) => export::run(&args),
             Self::Report(args) => report::run(&args),
             Self::Corpus(args) => corpus::run(&args),
+            Self::Devices(args) => devices::run(&args),
             Self::Kernels(args) => kernels::run(&args),
             Self::Completions(args) => completions::run(&args),
             Self::Man(args) => man::run(&args),

@@ -1,5 +1,6 @@
 //! From a command's options to what it works on: the kernel on its device, the reference and the domain.
 
+mod cuda;
 mod foreign;
 pub mod header;
 pub mod real;

@@ -36,6 +36,7 @@ pub fn open(kernel: &Kernel, device: &str, options: &SubjectOptions) -> Result<O
     Ok(match family(device) {
         "lib" => Some(Arc::new(foreign::library(device, &signature, timeout)?)),
         "exec" => Some(Arc::new(foreign::command(device, &signature, timeout)?)),
+        "cuda" => Some(Arc::new(super::cuda::open(kernel, device)?)),
         _ => None,
     })
 }

@@ -1,7 +1,6 @@
 //! Running vectors in batches, and judging each.
 
 use halfway_float::Flags;
-use halfway_program::Program;
 use halfway_search::{Reference, Side};
 use halfway_vectors::Vector;
 
@@ -9,7 +8,7 @@ use super::plan::Plan;
 use super::tally::{Failure, Tally, Verdict};
 use crate::error::{Error, Result};
 use crate::output;
-use crate::runner::{Runner, columns};
+use crate::runner::{Runner, columns, raised};
 
 /// The vectors in a batch: enough that starting a real device's call costs little, and under 10 MB.
 const BATCH: usize = 1 << 15;
@@ -137,10 +136,4 @@ impl<'a> Replay<'a> {
         let exact = oracle.and_then(|oracle| oracle.ulp_error(inputs, got).ok());
         exact.or_else(|| ty.ulp_error(got, &ty.to_float(want).to_rational()?))
     }
-}
-
-/// The exceptions of the steps that lead to the result.
-fn raised(program: &Program, inputs: &[u128]) -> Flags {
-    let trace = program.trace(inputs);
-    program.path(&trace).into_iter().fold(Flags::NONE, |flags, id| flags | trace[id].flags)
 }
