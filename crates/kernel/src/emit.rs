@@ -78,6 +78,11 @@ impl Emitter {
         self.facts[id].constant
     }
 
+    /// Whether a float is the same whole number on every device.
+    pub(crate) fn is_known_whole(&self, id: ExprId) -> bool {
+        self.facts[id].known.and_then(Float::exact).is_some_and(|x| x.is_zero() || x.reduced().exponent >= 0)
+    }
+
     /// The value of an integer or truth constant.
     pub(crate) fn integer_value(&self, id: ExprId) -> Option<i128> {
         match self.exprs[id] {

@@ -10,7 +10,7 @@ use halfway_program::graph::{CType, Graph};
 
 use crate::diagnostic::{self, Diagnostic, Fault, nearest};
 use crate::limits::{SOURCE_BYTES, on_deep_stack};
-use crate::{builtins, c, source, spec};
+use crate::{builtins, c, fpcore, source, spec};
 
 /// The language of a kernel, which its file's extension decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,6 +41,8 @@ pub(crate) enum StatedSpec {
     None,
     /// The formula that stands at these bytes of the file.
     Comment(Range<usize>),
+    /// FPCore's `:spec`.
+    Formula(diagnostic::Result<Formula>),
 }
 
 /// What a front end makes of the chosen function.
@@ -52,6 +54,8 @@ pub(crate) struct Definition {
     pub(crate) graph: diagnostic::Result<Graph>,
     pub(crate) spec: StatedSpec,
     pub(crate) ranges: Vec<String>,
+    pub(crate) notices: Vec<String>,
+    pub(crate) functions: Vec<String>,
     pub(crate) excerpt: diagnostic::Result<String>,
 }
 
@@ -98,7 +102,10 @@ impl Kernel {
             return Err(general(message, "copy the function and what it uses to a file of their own"));
         }
         let source = source::normalize(text);
-        let definition = on_deep_stack(|| c::read(file_name, &source, language, function));
+        let definition = on_deep_stack(|| match language {
+            Language::FpCore => fpcore::read(file_name, &source, function),
+            _ => c::read(file_name, &source, language, function),
+        });
         let definition = definition.map_err(|fault| fault.locate(file_name, &source))?;
         Ok(Self { file_name: file_name.to_owned(), source, language, definition })
     }
@@ -152,6 +159,7 @@ impl Kernel {
         let formula = match (written, &self.definition.spec) {
             (Some(text), _) => return spec::parse_formula(text, &names),
             (None, StatedSpec::Comment(range)) => spec::parse_at(&self.source, range.clone(), &names),
+            (None, StatedSpec::Formula(formula)) => formula.clone(),
             (None, StatedSpec::None) => spec::without_roundings(self.graph()?),
         };
         formula.map_err(|fault| self.locate(&fault))
@@ -160,6 +168,16 @@ impl Kernel {
     /// The ranges that the file states for its arguments (FPCore's `:pre`), as `--range` takes them.
     pub fn ranges(&self) -> &[String] {
         &self.definition.ranges
+    }
+
+    /// What [`Kernel::ranges`] leaves out of the file's precondition, one sentence each.
+    pub fn range_notices(&self) -> &[String] {
+        &self.definition.notices
+    }
+
+    /// The names of all the functions that a C or CUDA file defines.
+    pub fn functions(&self) -> &[String] {
+        &self.definition.functions
     }
 
     /// A device's refusal of this kernel, with the source line underlined.

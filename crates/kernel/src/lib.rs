@@ -14,6 +14,7 @@ mod builtins;
 mod c;
 mod diagnostic;
 mod emit;
+mod fpcore;
 mod kernel;
 mod limits;
 mod source;

@@ -110,6 +110,7 @@ impl Setup {
         let is_replaced = |stated: &str| {
             options.ranges.iter().any(|given| self.signature().arity() == 1 || name(given) == name(stated))
         };
+        self.kernel.range_notices().iter().for_each(crate::output::notice);
         let stated = self.kernel.ranges().iter().filter(|stated| !is_replaced(stated));
         parse_domain(self.signature(), &stated.chain(&options.ranges).cloned().collect::<Vec<_>>())
     }

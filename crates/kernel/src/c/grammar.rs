@@ -133,6 +133,17 @@ impl<'a> Parsed<'a> {
                 format!("add {wanted}"),
             );
         }
+        let position = self.position(node.start_byte());
+        let previous = &self.tokens[position.saturating_sub(1)];
+        if previous.span.line < token.span.line
+            && (previous.class != Class::Punctuation || previous.is(")") || previous.is("]"))
+        {
+            return Fault::at(
+                previous.span,
+                format!("syntax error after `{}`", previous.text),
+                "add the `;` or the operator that is missing",
+            );
+        }
         let message = format!("syntax error at `{}`", token.text);
         Fault::at(self.span(node), message, "look for a missing operand, operator or `;` here")
     }
@@ -183,6 +194,7 @@ fn stand_in<'a>(tokens: &'a [Token], at: usize, fragment: Fragment, names: &Name
         (Class::Number | Class::Character, _) => "0",
         (Class::String, _) => "\"\"",
         (Class::Punctuation, "<") if !(names.is_template)(before) => "<=",
+        (Class::Punctuation, "(") if groups_assignment(tokens, at) => "( 0 ,",
         (Class::Punctuation, text) => text,
         (Class::Word, "constexpr") if before == "if" => "constexpr",
         (Class::Word, "constexpr") => "const",
@@ -192,11 +204,31 @@ fn stand_in<'a>(tokens: &'a [Token], at: usize, fragment: Fragment, names: &Name
             // An unknown type stays a name, so that it is refused as one.
             let like_type = is_operand(at + 1)
                 || after == ")" && is_operand(at + 2) && !is_keyword(tokens, at.wrapping_sub(2));
-            let is_value =
-                before == "(" && fragment != Fragment::Header && !like_type && !(names.is_template)(text);
+
+            let is_value = before == "("
+                && !is_assignment(after)
+                && fragment != Fragment::Header
+                && !like_type
+                && !(names.is_template)(text);
             if is_value { "0" } else { "x" }
         }
     }
+}
+
+fn is_assignment(text: &str) -> bool {
+    text.ends_with('=') && !matches!(text, "==" | "!=" | "<=" | ">=")
+}
+
+/// Whether the `(` at `open` only groups, and holds an assignment. The grammar takes `(a = b, c)` for a
+/// fold expression, but reads `(0, a = b, c)` rightly.
+fn groups_assignment(tokens: &[Token], open: usize) -> bool {
+    let follows_name = tokens[..open].last().is_some_and(|token| token.is_word() && !token.is("return"));
+    let mut depth = 0;
+    let mut depths = tokens[open..].iter().map_while(|token| {
+        depth += i32::from(matches!(&*token.text, "(" | "{")) - i32::from(matches!(&*token.text, ")" | "}"));
+        (depth > 0).then_some((depth, token))
+    });
+    !follows_name && depths.any(|(depth, token)| depth == 1 && is_assignment(&token.text))
 }
 
 fn is_keyword(tokens: &[Token], at: usize) -> bool {

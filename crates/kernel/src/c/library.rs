@@ -52,7 +52,7 @@ const FAST: &[Function] = &[
 
 /// A function of math.h, in any floating-point type.
 #[derive(Clone, Copy)]
-pub(super) enum Math {
+pub(crate) enum Math {
     /// One with this many arguments, which have the type of its result.
     Plain(Builtin, usize),
     Ldexp,
@@ -79,7 +79,7 @@ const OTHER_MATH: &[(&str, Math)] = &[
     ("signbit", Math::SignBit),
 ];
 
-pub(super) fn math(stem: &str) -> Option<Math> {
+pub(crate) fn math(stem: &str) -> Option<Math> {
     match Function::from_name(stem) {
         Some(Function::Recip) => None,
         Some(function) => Some(Math::Plain(Builtin::Math(function), function.arity())),

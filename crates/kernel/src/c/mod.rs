@@ -6,7 +6,7 @@
 mod ast;
 mod excerpt;
 mod grammar;
-mod library;
+pub(crate) mod library;
 mod literal;
 mod macros;
 mod outline;
@@ -52,8 +52,20 @@ pub(crate) fn read(
     let comment = [definition].iter().chain(&declarations).find_map(|&item| spec_comment(&unit, text, item));
     let graph = translator.kernel(definition).map(|(out, value)| out.finish(&name, &parameters, value, text));
     let excerpt = Ok(excerpt::excerpt(&unit, text, definition));
+    let defined = unit.outline.items.iter().filter(|item| item.body.is_some());
+    let functions = defined.filter_map(|item| item.function.as_deref().map(str::to_owned)).collect();
     let spec = comment.unwrap_or(StatedSpec::None);
-    Ok(Definition { name, parameters, result, graph, spec, ranges: Vec::new(), excerpt })
+    Ok(Definition {
+        name,
+        parameters,
+        result,
+        graph,
+        spec,
+        ranges: Vec::new(),
+        notices: Vec::new(),
+        excerpt,
+        functions,
+    })
 }
 
 /// The last function that has the wanted name, or any name but `main`, and can be a kernel.
@@ -98,7 +110,11 @@ fn choose(
 /// Whether a function starts with a scalar type, and has arguments among which is a scalar and no pointer.
 fn looks_scalar(unit: &Unit, item: usize) -> bool {
     let head = &unit.outline.tokens[unit.item(item).head.clone()];
-    let is_scalar = |token: &Token| matches!(types::builtin_type(&token.text), Some(types::Ty::Scalar(_)));
+    let is_scalar = |token: &Token| {
+        let misspelt = nearest(&token.text, ["float", "double", "__half"]).is_some()
+            && !token.text.ends_with(char::is_numeric);
+        misspelt || matches!(types::builtin_type(&token.text), Some(types::Ty::Scalar(_)))
+    };
     let open = head.iter().position(|token| token.is("(")).unwrap_or(0);
     let is_other = |token: &Token| matches!(&*token.text, "*" | "&" | "[" | "<" | "..." | "struct" | "union");
     let starts_parameter = |at: &usize| matches!(text_at(head, at - 1), "(" | ",");

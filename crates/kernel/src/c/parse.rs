@@ -55,6 +55,16 @@ fn children(node: Node) -> Vec<Node> {
     node.named_children(&mut node.walk()).collect()
 }
 
+/// `++` or `--`. The grammar reads `-i++` as `(-i)++`, which C does not allow, so that is put right.
+fn step(operator: Operator, postfix: bool, target: Expr) -> ExprKind {
+    match target.kind {
+        ExprKind::Unary(op, inner) if postfix && op != UnaryOp::Dereference => {
+            ExprKind::Unary(op, Box::new(Expr { span: target.span, kind: step(operator, postfix, *inner) }))
+        }
+        _ => ExprKind::Step { operator, postfix, target: Box::new(target) },
+    }
+}
+
 struct Tree<'a> {
     parsed: Parsed<'a>,
     depth: Cell<usize>,
@@ -109,6 +119,14 @@ impl Tree<'_> {
 
     fn expr(&self, node: Node) -> Result<Expr> {
         self.nested(node, || match node.kind() {
+            // The stand-in for a bracket may bring a left operand of its own.
+            "comma_expression"
+                if node
+                    .child(0)
+                    .is_some_and(|left| left.child_count() == 0 && self.parsed.token(left).is("(")) =>
+            {
+                self.expr(self.field(node, "right")?)
+            }
             "parenthesized_expression" | "condition_clause" => self.expr(self.only_child(node)?),
             _ => Ok(Expr { kind: self.expr_kind(node)?, span: self.parsed.span(node) }),
         })
@@ -157,7 +175,7 @@ impl Tree<'_> {
             "update_expression" => {
                 let operator = if &*symbol()? == "++" { Operator::Add } else { Operator::Sub };
                 let postfix = self.field(node, "argument")?.start_byte() == node.start_byte();
-                ExprKind::Step { operator, postfix, target: operand("argument")? }
+                step(operator, postfix, *operand("argument")?)
             }
             "conditional_expression" => {
                 ExprKind::Conditional(operand("condition")?, operand("consequence")?, operand("alternative")?)

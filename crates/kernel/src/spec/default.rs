@@ -3,10 +3,12 @@
 //! Casts to integer, `floor` and branches act on exact values, literals keep their typed value, and an
 //! intrinsic means its mathematical function.
 
+use std::collections::HashMap;
+
 use halfway_float::{Env, Exact, Operation, Rounding};
-use halfway_program::Predicate;
 use halfway_program::formula::{Formula, Term, TermId};
 use halfway_program::graph::{Builtin, CType, Expr, ExprId, Graph, Kind, Operator};
+use halfway_program::{Predicate, Span};
 
 use super::parse::Terms;
 use super::text::spell;
@@ -15,26 +17,41 @@ use crate::emit::{BOOL, format_of};
 use crate::limits::OPERATIONS;
 
 pub(crate) fn without_roundings(graph: &Graph) -> Result<Formula> {
+    let names: Vec<_> = graph.parameters.iter().map(|(name, _)| name.as_str()).collect();
+    with_literals(
+        graph,
+        &HashMap::new(),
+        &format!("{}({}) with all roundings removed", graph.name, names.join(", ")),
+    )
+}
+
+/// The same, with the given terms for some literals. `title` is the text of a formula too long to print.
+pub(crate) fn with_literals(
+    graph: &Graph,
+    literals: &HashMap<(Span, Exact), Term>,
+    title: &str,
+) -> Result<Formula> {
     let mut needed = vec![false; graph.exprs.len()];
     needed[graph.result] = true;
     for (id, expr) in graph.exprs.iter().enumerate().rev() {
         let entries = if let Kind::Lookup(entries) = &expr.kind { &entries[..] } else { &[] };
         expr.operands.iter().chain(entries).for_each(|&used| needed[used] |= needed[id]);
     }
-    let mut exact = Exactly { graph, terms: Terms::default(), of: vec![0; needed.len()], entries: 0 };
+    let mut exact =
+        Exactly { graph, literals, terms: Terms::default(), of: vec![0; needed.len()], entries: 0 };
     for id in (0..needed.len()).filter(|&id| needed[id]) {
         exact.of[id] = exact.term(&graph.exprs[id])?;
     }
     let names: Vec<_> = graph.parameters.iter().map(|(name, _)| name.as_str()).collect();
     let root = exact.of[graph.result];
     let unnamed = exact.terms.0.clone().finish(root, "");
-    let text = spell(unnamed.terms(), &names)
-        .unwrap_or_else(|| format!("{}({}) with all roundings removed", graph.name, names.join(", ")));
+    let text = spell(unnamed.terms(), &names).unwrap_or_else(|| title.to_owned());
     Ok(exact.terms.0.finish(root, text))
 }
 
 struct Exactly<'a> {
     graph: &'a Graph,
+    literals: &'a HashMap<(Span, Exact), Term>,
     terms: Terms,
     /// The term of each expression so far.
     of: Vec<TermId>,
@@ -56,7 +73,10 @@ impl Exactly<'_> {
         let [a, b, c] = [0, 1, 2].map(|at| operands.get(at).copied().unwrap_or_default());
         let term = match &expr.kind {
             &Kind::Argument(position) => Term::Argument(position),
-            &Kind::Number(number) => return Ok(self.literal(number, expr.ty)),
+            &Kind::Number(number) => match self.literals.get(&(expr.origin.span, number)) {
+                Some(exact) => exact.clone(),
+                None => return Ok(self.literal(number, expr.ty)),
+            },
             Kind::Infinity => Term::Infinity,
             Kind::Nan | Kind::NoValue => Term::Nan,
             Kind::Negate => Term::Negate(a),

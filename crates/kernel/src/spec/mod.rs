@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use halfway_program::formula::Formula;
 
-pub(crate) use self::default::without_roundings;
-pub(crate) use self::parse::parse_at;
+pub(crate) use self::default::{with_literals, without_roundings};
+pub(crate) use self::parse::{PREDICATES, parse_at};
 use crate::diagnostic::Diagnostic;
 
 /// Reads a formula over the reals, in which `names` are the arguments, in order. Literals are exact.

@@ -40,7 +40,7 @@ const OTHER_FUNCTIONS: &[(&str, usize)] = &[
     ("fma", 3),
 ];
 
-const PREDICATES: [Predicate; 6] = [
+pub(crate) const PREDICATES: [Predicate; 6] = [
     Predicate::Equal,
     Predicate::NotEqual,
     Predicate::Less,

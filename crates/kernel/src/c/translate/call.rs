@@ -12,7 +12,7 @@ use super::{Operand, Translator, Value};
 use crate::c::ast::{Base, Derivation, Expr, Name, TemplateArgument, TypeName};
 use crate::c::types::{Ty, promoted};
 use crate::c::unit::Unit;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, refuse};
 
 pub(super) struct Parameter<'a> {
     pub(super) syntax: &'a TypeName,
@@ -189,7 +189,7 @@ impl<'a> Translator<'a> {
             this.frame().result = Some(result.clone());
             this.pass(function, arguments)?;
             this.run(body)?;
-            this.at(body.span, |this| this.collect_returns())
+            this.collect_returns()
         })?;
         // Every path that entered the function has left it.
         self.set_path(path);
@@ -233,13 +233,14 @@ impl<'a> Translator<'a> {
 
     fn collect_returns(&mut self) -> Result<()> {
         self.arrive(&Target::Return, 0)?;
-        match self.frame().exits.pop().map(|exit| exit.target) {
+        match self.frame().exits.pop().map(|exit| (exit.target, exit.span)) {
             None => Ok(()),
-            Some(Target::Label(label)) => self.refuse(
-                format!("`goto {label}` in this function jumps backward, into a block, or nowhere"),
+            Some((Target::Label(label), span)) => refuse(
+                span,
+                format!("`goto {label}` jumps backward, into a block, or nowhere"),
                 "use a loop with a constant bound; `goto` may only jump forward, and out of blocks",
             ),
-            Some(_) => self.refuse("this function has `break` or `continue` outside a loop", "use `return`"),
+            Some((_, span)) => refuse(span, "this is outside every loop", "use `return`"),
         }
     }
 

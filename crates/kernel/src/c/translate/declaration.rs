@@ -25,9 +25,9 @@ impl Translator<'_> {
                 let ty = base.clone().map(|base| this.derive(base, &declarator.derivations)).transpose()?;
                 let binding = match ty {
                     Some(ty) if *is_typedef => Binding::Type(ty),
-                    _ if global || specifier.is_static => {
-                        Binding::Variable(this.static_variable(ty, specifier, declarator, global)?)
-                    }
+                    _ if global || specifier.is_static => this
+                        .static_variable(ty, specifier, declarator, global)
+                        .map_or_else(Binding::Unusable, Binding::Variable),
                     _ => Binding::Variable(this.local_variable(ty, specifier.volatile, declarator)?),
                 };
                 this.bind(name, binding);

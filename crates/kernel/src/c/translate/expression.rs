@@ -123,6 +123,7 @@ impl Translator<'_> {
         match self.find(name)? {
             Some(Binding::Variable(place)) => Ok(Operand::Place(place)),
             Some(Binding::Constant(id)) => Ok(Operand::Value(Value::Scalar(id))),
+            Some(Binding::Unusable(fault)) => Err(fault),
             Some(Binding::Type(_)) => {
                 self.refuse(format!("`{name}` is a type, not a value"), "write a value here")
             }

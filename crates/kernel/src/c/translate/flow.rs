@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use halfway_program::Span;
 use halfway_program::graph::{ExprId, Operator};
 
 use super::Translator;
@@ -46,6 +47,7 @@ pub(super) enum Target {
 
 pub(super) struct Exit {
     pub(super) target: Target,
+    pub(super) span: Span,
     state: State,
 }
 
@@ -102,7 +104,8 @@ impl Translator<'_> {
     pub(super) fn leave(&mut self, target: Target) {
         let state = self.switch_to(State::default());
         if state.path.is_some() {
-            self.frame().exits.push(Exit { target, state });
+            let span = self.out.span;
+            self.frame().exits.push(Exit { target, span, state });
         }
     }
 

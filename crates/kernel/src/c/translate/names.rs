@@ -11,7 +11,7 @@ use crate::c::ast::Name;
 use crate::c::outline::unqualified;
 use crate::c::types::{Ty, builtin_type};
 use crate::c::unit::Unit;
-use crate::diagnostic::{Result, nearest};
+use crate::diagnostic::{Fault, Result, nearest};
 
 #[derive(Clone)]
 pub(super) enum Binding {
@@ -19,6 +19,8 @@ pub(super) enum Binding {
     /// An enumerator, or a template's parameter.
     Constant(ExprId),
     Type(Ty),
+    /// A variable that is refused only if the kernel uses it.
+    Unusable(Box<Fault>),
 }
 
 impl<'a> Translator<'a> {

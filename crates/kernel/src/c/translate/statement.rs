@@ -15,7 +15,9 @@ impl Translator<'_> {
         self.at(stmt.span, |this| match &stmt.kind {
             StmtKind::Label(name) => this.arrive(&Target::Label(name.clone()), 0),
             // A jump may pass over a declaration, whose names are in scope all the same.
-            StmtKind::Declare(declaration) => this.declare(declaration, false),
+            StmtKind::Declare(declaration) => this
+                .declare(declaration, false)
+                .or_else(|fault| if this.is_live() { Err(fault) } else { Ok(()) }),
             _ if !this.is_live() => Ok(()),
             StmtKind::Block(stmts) => this.scoped(|this| stmts.iter().try_for_each(|stmt| this.run(stmt))),
             StmtKind::Evaluate(expr) => this.operand(expr).map(drop),
