@@ -3,12 +3,14 @@
 mod cuda;
 mod exec;
 mod foreign;
+mod host;
 mod library;
 
 use std::fmt;
 
 pub use cuda::{Cuda, CudaFunction, CudaSource};
 use halfway_float::Signature;
+pub use host::{Host, HostSource};
 
 pub use self::exec::{Exec, LineFormat};
 pub use self::foreign::Patience;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use halfway_engine::RealDevice;
+use halfway_engine::real::{Host, HostSource};
 use halfway_float::{Format, Parameter, Signature, Type};
 use halfway_kernel::Kernel;
 use halfway_program::graph::CType;
@@ -34,11 +35,29 @@ pub fn is_real(device: &str) -> bool {
 pub fn open(kernel: &Kernel, device: &str, options: &SubjectOptions) -> Result<Option<Arc<dyn RealDevice>>> {
     let (signature, timeout) = (signature(kernel, LONG_DOUBLE), options.device_timeout);
     Ok(match family(device) {
+        "host" => Some(Arc::new(host(kernel, device, signature, options)?)),
         "lib" => Some(Arc::new(foreign::library(device, &signature, timeout)?)),
         "exec" => Some(Arc::new(foreign::command(device, &signature, timeout)?)),
         "cuda" => Some(Arc::new(super::cuda::open(kernel, device)?)),
         _ => None,
     })
+}
+
+fn host(kernel: &Kernel, device: &str, signature: Signature, options: &SubjectOptions) -> Result<Host> {
+    if device != "host" {
+        return Err(Error::new(
+            format!("`{device}`: the `host` device has no options"),
+            "give compiler flags with --cflags",
+        ));
+    }
+    let source = HostSource {
+        file_name: kernel.file_name(),
+        text: kernel.excerpt()?,
+        cpp: kernel.language() == halfway_kernel::Language::Cuda,
+        function: kernel.name(),
+        defined: kernel.functions(),
+    };
+    Ok(Host::compile(&source, signature, options.cflags.as_deref().unwrap_or_default())?)
 }
 
 /// Refuses `--cflags` where no compiler would see them.

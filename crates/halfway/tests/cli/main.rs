@@ -6,4 +6,5 @@ mod docs;
 mod eval;
 mod explain;
 mod frame;
+mod kernels;
 mod support;
