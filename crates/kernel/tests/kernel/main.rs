@@ -1,5 +1,11 @@
 //! Tests of the front end, through the `ieee` model.
 
+mod files;
+mod fpcore;
+mod host;
+mod language;
+mod random;
+mod refusals;
 mod specs;
 
 use halfway_kernel::{Diagnostic, Kernel, builtins};
@@ -20,6 +26,11 @@ fn run(file_name: &str, source: &str, values: &str) -> String {
     program
         .evaluate(&inputs)
         .map_or_else(|error| error.to_string(), |bits| program.signature().result.decimal(bits))
+}
+
+/// How many times their usual size the seeded tests run at.
+fn scale() -> u64 {
+    std::env::var("HALFWAY_TEST_SCALE").ok().and_then(|text| text.parse().ok()).unwrap_or(1)
 }
 
 #[test]
