@@ -1,5 +1,9 @@
 //! Facts about a program: ranges, exactness and symmetry.
 
 mod extent;
+mod substitute;
+mod tiles;
 
 pub use extent::{Extent, extents};
+pub use substitute::{Substitution, Variable};
+pub use tiles::{Classifier, Likeness, Stratum, Wanted};
