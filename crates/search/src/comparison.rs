@@ -87,22 +87,22 @@ impl Comparison {
 
     /// The verdict of the scalar evaluator and MPFR.
     pub fn judge(&self, inputs: &[u128]) -> Result<Verdict, RealError> {
-        self.judge_with(|_, side| side.evaluate(inputs), inputs)
+        self.judge_with(|side| side.evaluate(inputs), inputs)
     }
 
-    /// [`Comparison::judge`], with `evaluate` giving the result of the subject (0) or the reference (1).
-    pub(crate) fn judge_with(
+    /// [`Comparison::judge`], with `evaluate` giving the result of the subject and then of the reference.
+    pub(crate) fn judge_with<E>(
         &self,
-        evaluate: impl Fn(usize, &Side) -> Result<Result<u128, UndefinedInput>, RealError>,
+        mut evaluate: impl FnMut(&Side) -> Result<Result<u128, UndefinedInput>, E>,
         inputs: &[u128],
-    ) -> Result<Verdict, RealError> {
-        let got = match evaluate(0, &self.subject)? {
+    ) -> Result<Verdict, E> {
+        let got = match evaluate(&self.subject)? {
             Ok(got) => got,
             Err(undefined) => return Ok(Verdict::Undefined(undefined)),
         };
         let want = match &self.reference {
             Reference::Exact(oracle) => oracle.value(inputs).map_err(Verdict::Undecided),
-            Reference::Side(side) => evaluate(1, side)?.map_err(Verdict::Undefined),
+            Reference::Side(side) => evaluate(side)?.map_err(Verdict::Undefined),
         };
         Ok(match want {
             Ok(want) if self.signature().result.agree(got, want, self.nan_bits) => Verdict::Agree(got),

@@ -51,14 +51,7 @@ impl Scan {
     /// unsettled. Its arguments from `first_column` on change from lane to lane, the others from row
     /// to row.
     pub fn new(program: &Program, first_column: usize, nan_bits: bool, isa: Isa) -> Self {
-        let &[got, want, unsettled] = program.outputs() else { panic!("a scan needs three outputs") };
-        let mut lowering = Lowering::new(program, isa.has_half());
-        let ((differ, nonfinite), unsettled) =
-            (lowering.differ(got, want, nan_bits), lowering.mask(unsettled));
-        let suspect = lowering.may_differ(got, want, nan_bits, unsettled);
-        let stages = Stages::new(&lowering.finish(&[suspect, differ, nonfinite, unsettled]), first_column);
-        let (screen, full) = stages.inner.outputs.split_at(1);
-        let [screen, full] = [screen, full].map(|outputs| Lanes::needed(&stages.inner.insts, outputs));
+        let (stages, screen, full) = lower(program, first_column, nan_bits, isa.has_half());
         let per_row = |at: usize| matches!(stages.sources[at], Source::Row(_));
         Self {
             rows: Code::new(&stages.rows, |_| false, isa),
@@ -68,14 +61,21 @@ impl Scan {
             first_column,
             screen_cost: (screen.work() + 1) as f32 / (full.work() + 3) as f32,
             density: 0.0,
-            work: screen.work(),
+            work: screen.work() + stages.columns.work(),
             sources: stages.sources,
         }
     }
 
-    /// The number of instructions that each input takes at least.
+    /// Roughly the number of instructions that an input takes.
     pub fn work(&self) -> usize {
         self.work
+    }
+
+    /// Roughly [`Scan::work`], but the same on every processor. `fresh_columns` says that the columns are
+    /// set anew for each row.
+    pub fn work_of(program: &Program, first_column: usize, fresh_columns: bool, nan_bits: bool) -> usize {
+        let (stages, screen, _) = lower(program, first_column, nan_bits, true);
+        screen.work() + if fresh_columns { stages.columns.work() } else { 0 }
     }
 
     /// Takes the values of the arguments that change from row to row, which may be none.
@@ -178,12 +178,34 @@ impl Scan {
     }
 }
 
+/// The stages, and the inner loop's code for the screen and in full.
+fn lower(program: &Program, first_column: usize, nan_bits: bool, has_half: bool) -> (Stages, Lanes, Lanes) {
+    let &[got, want, unsettled] = program.outputs() else { panic!("a scan needs three outputs") };
+    let mut lowering = Lowering::new(program, has_half);
+    let ((differ, nonfinite), unsettled) = (lowering.differ(got, want, nan_bits), lowering.mask(unsettled));
+    let suspect = lowering.may_differ(got, want, nan_bits, unsettled);
+    let stages = Stages::new(&lowering.finish(&[suspect, differ, nonfinite, unsettled]), first_column);
+    let (screen, full) = stages.inner.outputs.split_at(1);
+    let [screen, full] = [screen, full].map(|outputs| Lanes::needed(&stages.inner.insts, outputs));
+    (stages, screen, full)
+}
+
 #[inline]
 fn any(words: &[u64]) -> bool {
     words.iter().fold(0, |all, word| all | word) != 0
 }
 
 impl Marks<'_> {
+    /// These marks in pieces of at most `lanes` lanes, a multiple of 64.
+    pub fn pieces(&self, lanes: usize) -> impl Iterator<Item = Self> {
+        (0..self.differ.len()).step_by(lanes / GROUP).map(move |start| {
+            let words = start..self.differ.len().min(start + lanes / GROUP);
+            let [differ, nonfinite, unsettled] =
+                [self.differ, self.nonfinite, self.unsettled].map(|all| &all[words.clone()]);
+            Self { row: self.row, first_lane: self.first_lane + start * GROUP, differ, nonfinite, unsettled }
+        })
+    }
+
     /// Whether some lane is unsettled.
     pub fn any_unsettled(&self) -> bool {
         any(self.unsettled)

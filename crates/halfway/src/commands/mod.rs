@@ -14,11 +14,13 @@ mod identify;
 mod kernels;
 mod man;
 mod report;
+mod sweep;
 
 /// In the order of `--help`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     Eval(eval::Args),
+    Sweep(sweep::Args),
     Hunt(hunt::Args),
     Explain(explain::Args),
     Check(check::Args),
@@ -37,6 +39,7 @@ impl Command {
     pub fn run(self) -> Result {
         match self {
             Self::Eval(args) => eval::run(&args),
+            Self::Sweep(args) => sweep::run(&args),
             Self::Hunt(args) => hunt::run(&args),
             Self::Explain(args) => explain::run(&args),
             Self::Check(args) => check::run(&args),

@@ -1,0 +1,130 @@
+//! A comparison as programs for the vector engines.
+//!
+//! Both sides go into one program, so that they share what they have in common. The results of a real
+//! device enter it as further arguments.
+
+mod category;
+mod checker;
+mod examiner;
+
+use std::sync::Arc;
+
+use halfway_engine::real::Cost;
+use halfway_engine::{Column, RealDevice, RealError};
+use halfway_float::{Parameter, Rounding, Signature};
+use halfway_oracle::{Fast, Oracle, expand_functions};
+use halfway_program::formula::{FormulaBuilder, Term};
+use halfway_program::{Builder, Id, IntOp, Program};
+
+pub(crate) use self::category::Category;
+pub use self::checker::{Checked, Checker, Finding};
+pub(crate) use self::examiner::{Examined, Examiner};
+use crate::{Comparison, Reference, Side};
+
+/// How much is computed for an input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Detail {
+    /// Three outputs: the subject's result, the reference's, and whether the input is unsettled and must
+    /// go to [`Comparison::judge`].
+    Results,
+    /// Three more: binary64 bounds on the ULP error from below and from above, and the [`Category`].
+    Errors,
+}
+
+impl Comparison {
+    /// The real devices among the two sides, the subject first.
+    pub(crate) fn real_devices(&self) -> Vec<Arc<dyn RealDevice>> {
+        let reference = if let Reference::Side(side) = &self.reference { Some(side) } else { None };
+        let real = |side: &Side| if let Side::Real(device) = side { Some(device.clone()) } else { None };
+        [Some(&self.subject), reference].into_iter().flatten().filter_map(real).collect()
+    }
+
+    /// The program whose arguments are the inputs and then the result of each real device.
+    pub(crate) fn joint(&self, detail: Detail) -> Program {
+        let signature = self.signature();
+        let result = Parameter { name: "result".to_owned(), ty: signature.result };
+        let results = std::iter::repeat_n(result, self.real_devices().len());
+        let mut builder = Builder::new(signature.parameters.iter().cloned().chain(results).collect());
+        let mut arguments = builder.arguments();
+        let mut real_results = arguments.split_off(signature.arity()).into_iter();
+        let mut add = |builder: &mut Builder, side: &Side| match side {
+            Side::Model(program) => expand_functions(builder, program, &arguments),
+            Side::Real(_) => {
+                Fast { value: real_results.next().expect("one for each"), undecided: builder.truth(false) }
+            }
+        };
+        let got = add(&mut builder, &self.subject);
+        let want = match &self.reference {
+            Reference::Exact(oracle) => oracle.fast(&mut builder, &arguments),
+            Reference::Side(side) => add(&mut builder, side),
+        };
+        let (undefined, undecided) =
+            (builder.take_guards(), builder.int(IntOp::Or, got.undecided, want.undecided));
+        let mut outputs = vec![got.value, want.value, builder.int(IntOp::Or, undefined, undecided)];
+        if detail == Detail::Errors {
+            let (low, high) = self.error_bounds(&mut builder, &arguments, got.value, want.value);
+            outputs.extend([low, high, Category::build(&mut builder, got.value, want.value)]);
+        }
+        builder.finish_all(&outputs)
+    }
+
+    fn error_bounds(&self, builder: &mut Builder, arguments: &[Id], got: Id, want: Id) -> (Id, Id) {
+        if let Reference::Exact(oracle) = &self.reference {
+            return oracle.fast_error(builder, arguments, got);
+        }
+        // A device's result stands for the exact value, which is the spec `x` of that result.
+        let (mut identity, ty) = (FormulaBuilder::default(), self.signature().result);
+        let root = identity.push(Term::Argument(0));
+        let oracle = Oracle::new(identity.finish(root, "x"), Signature::of(&[ty], ty), Rounding::NearestEven);
+        oracle.fast_error(builder, &[want], got)
+    }
+}
+
+/// Fills the argument columns that hold the results of real devices.
+#[derive(Clone, Debug)]
+pub(crate) struct RealSides {
+    devices: Vec<Arc<dyn RealDevice>>,
+    inputs: Vec<Vec<u128>>,
+    results: Vec<u128>,
+}
+
+impl RealSides {
+    pub fn new(comparison: &Comparison) -> Self {
+        let inputs = vec![Vec::new(); comparison.signature().arity()];
+        Self { devices: comparison.real_devices(), inputs, results: Vec::new() }
+    }
+
+    /// The rows to send at once, so that a call's fixed cost is small; `None` if no side is real.
+    pub fn batch(&self) -> Option<usize> {
+        let rows = |cost: Cost| (16 * cost.per_call / cost.per_row.max(1)).clamp(1 << 12, 1 << 18) as usize;
+        self.devices.iter().map(|device| rows(device.cost())).max()
+    }
+
+    /// `columns` has one for each argument of the joint program, with the inputs filled in.
+    pub fn run(&mut self, columns: &mut [Column]) -> Result<(), RealError> {
+        if self.devices.is_empty() {
+            return Ok(());
+        }
+        let (inputs, outputs) = columns.split_at_mut(self.inputs.len());
+        inputs.iter().zip(&mut self.inputs).for_each(|(column, values)| column.copy_to(values));
+        let inputs: Vec<_> = self.inputs.iter().map(Vec::as_slice).collect();
+        for (device, column) in self.devices.iter().zip(outputs) {
+            device.run(&inputs, &mut self.results)?;
+            if self.results.len() != inputs[0].len() {
+                let (got, wanted) = (self.results.len(), inputs[0].len());
+                return Err(RealError::new(format!(
+                    "the device gave {got} results for {wanted} inputs; it must give one for each"
+                )));
+            }
+            let mask = device.signature().result.mask();
+            column.resize(0);
+            column.extend(self.results.iter().map(|bits| bits & mask));
+        }
+        Ok(())
+    }
+}
+
+/// An empty column for each argument of `program`.
+pub(crate) fn columns_for(program: &Program) -> Vec<Column> {
+    program.signature().types().into_iter().map(Column::of).collect()
+}

@@ -1,0 +1,189 @@
+//! The sweep: every input of a domain is accounted for, by evaluating it or an input that it is an image of.
+
+mod grid;
+mod reduced;
+mod scanner;
+mod tally;
+mod walker;
+
+use std::ops::Range;
+
+use halfway_corpus::Header;
+use halfway_engine::{Isa, Scan};
+
+use self::grid::Grid;
+use self::reduced::Reduced;
+pub use self::reduced::Reduction;
+use self::scanner::PlainJob;
+use self::walker::Walker;
+use crate::batch::Detail;
+use crate::run::{Run, RunError};
+use crate::{Comparison, Domain};
+
+/// More than 2 to this many inputs are never evaluated: a thousand GPUs would take a week.
+const MOST_EVALUATED_LOG2: u32 = 72;
+/// The lane instructions that one thread runs in a second, at best.
+const INSTRUCTIONS_A_SECOND: f64 = 1.5e11;
+
+/// What evaluates the inputs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Engine {
+    /// The one that is likely to finish first.
+    #[default]
+    Auto,
+    /// The scalar evaluator and MPFR, with no reductions: the definition of the result.
+    Scalar,
+    /// This processor's vector instructions.
+    Cpu,
+}
+
+/// How to sweep. None of this changes a count or a case.
+#[derive(Clone, Copy, Debug)]
+pub struct SweepOptions {
+    /// What evaluates the inputs.
+    pub engine: Engine,
+    /// The instructions that the CPU engine uses.
+    pub isa: Isa,
+    /// Whether to skip inputs whose verdict follows from that of others.
+    pub reduce: bool,
+    /// Whether to count disagreements without measuring or listing them.
+    pub count_only: bool,
+}
+
+impl Default for SweepOptions {
+    fn default() -> Self {
+        Self { engine: Engine::Auto, isa: Isa::best(), reduce: true, count_only: false }
+    }
+}
+
+/// Why a sweep cannot start.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum SweepError {
+    /// The domain has about 2 to this many inputs, and no reduction brings that within reach.
+    #[error(
+        "this domain has about 2^{0:.0} inputs, which would take centuries to sweep even with --shard on a cluster; \
+         narrow it with --range, or search it with `halfway hunt`"
+    )]
+    TooLarge(f64),
+}
+
+/// A planned sweep.
+#[derive(Debug)]
+pub struct Sweep {
+    comparison: Comparison,
+    options: SweepOptions,
+    /// Never `Auto`.
+    engine: Engine,
+    grid: Grid,
+    /// The lane instructions that an input takes, roughly, on any processor.
+    work: u64,
+    /// The inputs in a chunk of a plain sweep.
+    chunk_size: u128,
+    reduced: Option<Reduced>,
+}
+
+impl Sweep {
+    /// Plans a sweep, reductions included.
+    pub fn new(comparison: &Comparison, domain: &Domain, options: SweepOptions) -> Result<Self, SweepError> {
+        let too_large = SweepError::TooLarge(domain.log2_size());
+        let size = domain.size().ok_or(too_large.clone())?;
+        let engine = if options.engine == Engine::Scalar { Engine::Scalar } else { Engine::Cpu };
+        let mut grid = Grid::of(domain.arguments());
+        if !comparison.real_devices().is_empty() {
+            grid.first_column = 0;
+        }
+        let work = work(comparison, &grid, engine);
+        let reduces = options.reduce && engine == Engine::Cpu;
+        let reduced = reduces.then(|| Reduced::plan(comparison, domain, !options.count_only, work)).flatten();
+        if reduced.as_ref().map_or(size, Reduced::evaluated) >> MOST_EVALUATED_LOG2 > 0 {
+            return Err(too_large);
+        }
+        Ok(Self {
+            comparison: comparison.clone(),
+            options,
+            engine,
+            grid,
+            work,
+            chunk_size: chunk_size(size, work),
+            reduced,
+        })
+    }
+
+    /// The engine: `scalar`, or `cpu` with its instruction set.
+    pub fn engine(&self) -> String {
+        match self.engine {
+            Engine::Scalar => "scalar".to_owned(),
+            _ => format!("cpu ({})", self.options.isa),
+        }
+    }
+
+    /// The reductions that were proved and are used.
+    pub fn reductions(&self) -> &[Reduction] {
+        self.reduced.as_ref().map_or(&[], Reduced::reductions)
+    }
+
+    /// A low estimate of the seconds that one thread needs.
+    pub fn seconds(&self) -> f64 {
+        self.reduced.as_ref().map_or(self.grid.size(), Reduced::evaluated) as f64 * self.work as f64
+            / INSTRUCTIONS_A_SECOND
+    }
+
+    /// Records what a resumed or merged sweep must share with this one.
+    pub fn describe(&self, header: &mut Header) {
+        let names: Vec<_> = self.reductions().iter().map(Reduction::name).collect();
+        let chunk = self.reduced.as_ref().map_or(self.chunk_size, Reduced::chunk_size);
+        header.settings.extend([
+            ("count-only".to_owned(), self.options.count_only.to_string()),
+            ("reductions".to_owned(), if names.is_empty() { "none".to_owned() } else { names.join(", ") }),
+            ("chunk-size".to_owned(), chunk.to_string()),
+        ]);
+        header.remarks.insert("engine".to_owned(), self.engine());
+    }
+
+    /// Runs the stages of the sweep.
+    pub fn search(&self, run: &mut Run) -> Result<(), RunError> {
+        match &self.reduced {
+            Some(reduced) => reduced.search(self, run),
+            None => run.stage(&PlainJob { sweep: self, record: Default::default() }).map(drop),
+        }
+    }
+
+    fn detail(&self) -> Detail {
+        if self.options.count_only { Detail::Results } else { Detail::Errors }
+    }
+
+    /// A walker of the whole domain.
+    fn plain_walker(&self, detail: Detail, isa: Isa) -> Walker {
+        let mut walker = Walker::new(&self.comparison, self.grid.first_column, detail, isa);
+        walker.set_grid(self.grid.clone());
+        walker
+    }
+
+    /// The numbers of the inputs in a chunk.
+    fn chunk_range(&self, chunk: u64, size: u128) -> Range<u128> {
+        let start = u128::from(chunk) * size;
+        start..self.grid.size().min(start.saturating_add(size))
+    }
+}
+
+/// It must be the same on every machine, since it decides what a chunk's number means.
+fn work(comparison: &Comparison, grid: &Grid, engine: Engine) -> u64 {
+    /// Lane instructions in a nanosecond, and nanoseconds for a node of the scalar evaluator.
+    const RATE: u64 = 150;
+    const SCALAR_NODE: u64 = 30;
+    let program = comparison.joint(Detail::Results);
+    let real: u64 = comparison.real_devices().iter().map(|device| device.cost().per_row * RATE).sum();
+    real + match engine {
+        Engine::Scalar => program.nodes().len() as u64 * SCALAR_NODE * RATE,
+        _ => Scan::work_of(&program, grid.first_column, grid.width() > 1 << 16, comparison.nan_bits) as u64,
+    }
+}
+
+/// A power of two that takes about 30 ms where little disagrees, and leaves a small domain enough
+/// chunks for threads and shards to share evenly.
+fn chunk_size(size: u128, work: u64) -> u128 {
+    const LEAST_CHUNKS: u128 = 256;
+    const MOST_CHUNKS: u128 = 1 << 60;
+    let by_time = (1 << 32) / u128::from(work.max(4));
+    1 << by_time.min(size / LEAST_CHUNKS).max(size / MOST_CHUNKS).max(1).ilog2()
+}

@@ -1,0 +1,215 @@
+//! The reduced space: its variables, their tiles, and the classes into which those fall.
+
+use std::collections::HashMap;
+
+use bitvec::vec::BitVec;
+use halfway_analysis::{Classifier, Likeness, Substitution, Variable, Wanted};
+use halfway_oracle::Oracle;
+
+use super::bands::{Band, bands};
+use super::product::Product;
+use crate::sweep::grid::Grid;
+use crate::{Comparison, Domain, Reference, Side};
+
+const MOST_TILES: usize = 1 << 20;
+/// The symbolic operations that planning may take: about two seconds.
+const MOST_OPERATIONS: usize = 1 << 25;
+/// In place of a class: the sides agree on the whole tile.
+const AGREES: u32 = u32::MAX;
+
+/// Classes whose rows are alike, because their tiles have the same shapes in all but the last variable.
+#[derive(Debug)]
+pub(super) struct Group {
+    pub classes: Vec<usize>,
+    pub rows: u128,
+    /// The lanes in one row of every class together.
+    pub lanes: u128,
+}
+
+/// The variables are the product, if there is one, and then the other arguments. The last variable spans
+/// the lanes of a tile, and the others its rows.
+#[derive(Debug)]
+pub(super) struct Space {
+    /// The comparison over the variables.
+    pub comparison: Comparison,
+    pub variables: Vec<Variable>,
+    pub product: Option<Product>,
+    /// By variable. Tiles are numbered with the first variable's band changing slowest.
+    pub bands: Vec<Vec<Band>>,
+    class_of: Vec<u32>,
+    /// For each tile, whether its results are those of its class's first tile negated.
+    pub negated: BitVec,
+    /// The tiles in order of class, and where each class's begin.
+    members: Vec<u32>,
+    starts: Vec<u32>,
+    pub groups: Vec<Group>,
+    /// For each class, its group and its position there.
+    pub place_of: Vec<(u32, u32)>,
+}
+
+impl Space {
+    /// `None` if a side is real or sees a factor alone, or if there are too many tiles.
+    pub fn new(
+        original: &Comparison,
+        domain: &Domain,
+        variables: Vec<Variable>,
+        with_errors: bool,
+    ) -> Option<Self> {
+        let comparison = substitute(original, &Substitution::new(original.signature(), variables.clone()))?;
+        let (mut product, mut all_bands) = (None, Vec::new());
+        for &variable in &variables {
+            all_bands.push(match variable {
+                Variable::Argument(at) => bands(&domain.arguments()[at])?,
+                Variable::Product(first, second, format) => product
+                    .insert(Product::new(&domain.arguments()[first], &domain.arguments()[second], format)?)
+                    .bands
+                    .clone(),
+            });
+        }
+        let tiles = all_bands
+            .iter()
+            .try_fold(1usize, |tiles, bands| tiles.checked_mul(bands.len()))
+            .filter(|&tiles| tiles <= MOST_TILES)?;
+        let (class_of, negated, members, starts, groups, place_of) = Default::default();
+        let mut space = Self {
+            comparison,
+            variables,
+            product,
+            bands: all_bands,
+            class_of,
+            negated,
+            members,
+            starts,
+            groups,
+            place_of,
+        };
+        space.classify(tiles, with_errors)?;
+        space.group();
+        Some(space)
+    }
+
+    fn classify(&mut self, tiles: usize, with_errors: bool) -> Option<()> {
+        let Side::Model(subject) = &self.comparison.subject else { return None };
+        let wanted = match &self.comparison.reference {
+            Reference::Exact(oracle) => Wanted::Formula(oracle.formula(), oracle.env()),
+            Reference::Side(Side::Model(program)) => Wanted::Program(program),
+            Reference::Side(Side::Real(_)) => return None,
+        };
+        let mut classifier = Classifier::new(subject, wanted, self.comparison.nan_bits, with_errors);
+        // Beyond the budget each tile is its own class, which leaves the product's saving.
+        let affordable = tiles * classifier.cost() <= MOST_OPERATIONS;
+        let (mut signs, mut strata) = (Vec::new(), Vec::new());
+        for tile in 0..tiles {
+            strata.clear();
+            strata.extend(self.bands_of(tile).map(|band| (band.stratum, band.shape)));
+            let likeness = if affordable {
+                classifier.classify(&strata)
+            } else {
+                Likeness::Class { class: tile, negative: false }
+            };
+            let (class, negated) = match likeness {
+                Likeness::Agrees => (AGREES, false),
+                Likeness::Class { class, negative } => {
+                    signs.resize(signs.len().max(class + 1), negative);
+                    (class as u32, negative != signs[class])
+                }
+            };
+            self.class_of.push(class);
+            self.negated.push(negated);
+        }
+        self.members = (0..tiles as u32).filter(|&tile| self.class_of[tile as usize] != AGREES).collect();
+        self.members.sort_by_key(|&tile| self.class_of[tile as usize]);
+        let start = |class: usize| {
+            self.members.partition_point(|&tile| (self.class_of[tile as usize] as usize) < class) as u32
+        };
+        self.starts = (0..=signs.len()).map(start).collect();
+        Some(())
+    }
+
+    fn group(&mut self) {
+        let mut known = HashMap::new();
+        for class in 0..self.starts.len() - 1 {
+            let tile = self.first_tile(class);
+            let (mut shapes, (rows, width)): (Vec<_>, _) =
+                (self.bands_of(tile).map(|band| band.shape).collect(), self.extent(tile));
+            shapes.pop();
+            let at = *known.entry(shapes).or_insert(self.groups.len());
+            if at == self.groups.len() {
+                self.groups.push(Group { classes: Vec::new(), rows, lanes: 0 });
+            }
+            let group = &mut self.groups[at];
+            self.place_of.push((at as u32, group.classes.len() as u32));
+            group.classes.push(class);
+            group.lanes += width;
+        }
+    }
+
+    pub fn tiles(&self) -> usize {
+        self.class_of.len()
+    }
+
+    /// The band of a tile in one variable, by position.
+    pub fn band_index(&self, tile: usize, variable: usize) -> usize {
+        tile / self.bands[variable + 1..].iter().map(Vec::len).product::<usize>() % self.bands[variable].len()
+    }
+
+    pub fn bands_of(&self, tile: usize) -> impl Iterator<Item = &Band> {
+        self.bands.iter().enumerate().map(move |(variable, bands)| &bands[self.band_index(tile, variable)])
+    }
+
+    /// The rows of a tile, and the lanes in each.
+    pub fn extent(&self, tile: usize) -> (u128, u128) {
+        self.bands_of(tile).fold((1, 1), |(rows, width), band| (rows * width, band.axis.len()))
+    }
+
+    pub fn grid(&self, tile: usize) -> Grid {
+        Grid {
+            axes: self.bands_of(tile).map(|band| band.axis.clone()).collect(),
+            first_column: self.bands.len() - 1,
+        }
+    }
+
+    /// `None` if the sides agree on the whole tile.
+    pub fn class_of(&self, tile: usize) -> Option<usize> {
+        Some(self.class_of[tile]).filter(|&class| class != AGREES).map(|class| class as usize)
+    }
+
+    /// The tiles of a class, in order.
+    pub fn members(&self, class: usize) -> impl Iterator<Item = usize> + Clone {
+        self.members[self.starts[class] as usize..self.starts[class + 1] as usize]
+            .iter()
+            .map(|&tile| tile as usize)
+    }
+
+    /// The tile that is evaluated for a class.
+    pub fn first_tile(&self, class: usize) -> usize {
+        self.members[self.starts[class] as usize] as usize
+    }
+
+    /// The input of the domain at these positions in a tile, with these factors of the product.
+    pub fn input(&self, tile: usize, positions: &[u128], factors: [u128; 2]) -> Vec<u128> {
+        let mut input = vec![0; self.variables.len() + usize::from(self.product.is_some())];
+        for ((variable, band), &position) in self.variables.iter().zip(self.bands_of(tile)).zip(positions) {
+            match *variable {
+                Variable::Argument(at) => input[at] = band.axis.nth(position),
+                Variable::Product(first, second, _) => [input[first], input[second]] = factors,
+            }
+        }
+        input
+    }
+}
+
+fn substitute(original: &Comparison, substitution: &Substitution) -> Option<Comparison> {
+    let side = |side: &Side| match side {
+        Side::Model(program) => substitution.program(program, original.nan_bits).map(Side::Model),
+        Side::Real(_) => None,
+    };
+    let reference = match &original.reference {
+        Reference::Exact(oracle) => {
+            let formula = substitution.formula(oracle.formula())?;
+            Reference::Exact(Oracle::new(formula, substitution.signature().clone(), oracle.rounding()))
+        }
+        Reference::Side(reference) => Reference::Side(side(reference)?),
+    };
+    Some(Comparison { subject: side(&original.subject)?, reference, nan_bits: original.nan_bits })
+}
