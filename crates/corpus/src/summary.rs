@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Case, Extras, Header};
+use crate::{Case, Extras, Hardness, Header};
 
 /// A count of inputs, with the first of them in bit-pattern order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,9 +60,26 @@ pub struct Summary {
     pub counters: BTreeMap<String, u128>,
     /// Inclusive runs of the first argument's bit patterns that the search could not settle.
     pub undecided_ranges: Vec<(u128, u128)>,
+    /// The first inputs whose value is on a rounding boundary, at most [`Summary::MOST_EXACT`], each with
+    /// whether that is a midpoint. Only a search for hard cases lists them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exact: Vec<(u128, bool)>,
 }
 
 impl Summary {
+    /// The greatest length of [`Summary::exact`]: every checkpoint holds that list.
+    pub const MOST_EXACT: usize = 4096;
+
+    /// In a search for hard cases, which has no errors: makes `case` the worst if it has more hard bits, or
+    /// as many and comes first.
+    pub fn offer_hardest(&mut self, hardness: Hardness, case: &Case) {
+        let own = self.worst_extras.hardness.zip(self.worst.as_ref());
+        if own.is_none_or(|(own, worst)| (hardness.bits, worst) > (own.bits, case)) {
+            self.worst = Some(case.clone());
+            self.worst_extras = Extras { hardness: Some(hardness), ..Extras::default() };
+        }
+    }
+
     /// Makes `case` the worst if its error is larger, or as large and it comes first. Says if it did.
     pub fn offer_worst(&mut self, ulp_error: f64, case: &Case) -> bool {
         let is_worse = match (self.max_ulp, &self.worst) {
@@ -102,6 +119,15 @@ impl Summary {
         {
             self.worst_extras = other.worst_extras.clone();
         }
+        if let (None, Some(case), Some(hardness)) = (other.max_ulp, &other.worst, other.worst_extras.hardness)
+        {
+            self.offer_hardest(hardness, case);
+        }
+        if !other.exact.is_empty() {
+            self.exact.extend(&other.exact);
+            self.exact.sort();
+            self.exact.truncate(Self::MOST_EXACT);
+        }
         other.counters.iter().for_each(|(name, &amount)| self.count(name, amount));
         if !other.undecided_ranges.is_empty() {
             self.undecided_ranges.extend(&other.undecided_ranges);
@@ -122,6 +148,7 @@ impl Summary {
         };
         self.worst.iter().all(|case| fit(&case.inputs) && case.got.max(case.want) <= result.mask())
             && self.undecided.first.iter().chain(&self.undefined.first).all(fit)
+            && self.exact.iter().all(|&(input, _)| input <= types[0].mask())
             && self.undecided_ranges.iter().all(|&(low, high)| low <= high && high <= types[0].mask())
     }
 }
