@@ -80,7 +80,7 @@ pub struct Sieve {
 
 impl Sieve {
     /// A search for the points of `strips` within `distance` of an integer, for `intervals` values of `j`
-    /// from `-(intervals / 2)` up.
+    /// from `-(intervals / 2)` up. Each coefficient may be three roundings away from the true one.
     ///
     /// `None` if the reach is too long or the coefficients too large for binary64 to tell anything.
     pub fn new(strips: &[Strip], intervals: u32, reach: u32, distance: f64) -> Option<Self> {
@@ -90,10 +90,10 @@ impl Sieve {
         let (value, slope) = (greatest(&|strip| size(&strip.value)), greatest(&|strip| size(&strip.slope)));
         let bend = greatest(&|strip| strip.curve.abs()) * h * h;
         let slope = f64::exp2((slope * 1.001).max(1.0).log2().ceil());
-        // In units of 2^-53. The value: 4 roundings in Horner's rule, 1 in the last sum, and 1 in each
-        // coefficient as given. The slope: 3 and 1 likewise, 2 from the quantizer and 2 in the last two sums.
-        // The bend: 1 as given and 2 in those sums. One more of each covers the terms of second order.
-        let error = (7.0 * value + 9.0 * slope * h + 4.0 * bend + 4.0) * (f64::EPSILON / 2.0);
+        // In units of 2^-53. The value: 4 roundings in Horner's rule, 1 in the last sum, and 3 allowed in each
+        // coefficient as given. The slope: 3 and 3 likewise, 2 from the quantizer and 2 in the last two sums.
+        // The bend: 3 as given and 2 in those sums. One more of each covers the terms of second order.
+        let error = (9.0 * value + 11.0 * slope * h + 6.0 * bend + 4.0) * (f64::EPSILON / 2.0);
         let tolerance = distance + error;
         // With at most 32 candidates `|q_0 g_1| < 2^5 / w`, so this floor keeps its rounding far below 1/2.
         let width = (bend / 2.0 + tolerance).max(f64::exp2(-40.0));
