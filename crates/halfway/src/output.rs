@@ -142,13 +142,14 @@ impl Report {
         &self.text
     }
 
+    /// The JSON object, as it is printed.
+    pub fn json(&self) -> Result<String> {
+        Ok(serde_json::to_string_pretty(&self.object)?)
+    }
+
     /// Prints the JSON object or the text.
     pub fn print(&self, json: bool) -> Result<()> {
-        if json {
-            print(format_args!("{}\n", serde_json::to_string_pretty(&self.object)?))
-        } else {
-            print(printable(&self.text))
-        }
+        if json { print(format_args!("{}\n", self.json()?)) } else { print(printable(&self.text)) }
     }
 }
 

@@ -9,6 +9,7 @@ mod devices;
 mod eval;
 mod explain;
 mod export;
+mod hard;
 mod hunt;
 mod identify;
 mod kernels;
@@ -22,6 +23,7 @@ pub enum Command {
     Eval(eval::Args),
     Sweep(sweep::Args),
     Hunt(hunt::Args),
+    Hard(hard::Args),
     Explain(explain::Args),
     Check(check::Args),
     Identify(identify::Args),
@@ -41,6 +43,7 @@ impl Command {
             Self::Eval(args) => eval::run(&args),
             Self::Sweep(args) => sweep::run(&args),
             Self::Hunt(args) => hunt::run(&args),
+            Self::Hard(args) => hard::run(&args),
             Self::Explain(args) => explain::run(&args),
             Self::Check(args) => check::run(&args),
             Self::Identify(args) => identify::run(&args),

@@ -1,0 +1,117 @@
+//! The vector loop on an NVIDIA GPU. The host makes the strips and confirms the hits, as it does for its
+//! own loop, so the GPU adds no bound of its own to the proof.
+
+use halfway_engine::cuda::{Buffer, CudaError, Function, Gpu};
+use halfway_lattice::lefevre::{Hit, Sieve, Strip};
+
+use crate::search::MOST_STRIPS;
+
+const SOURCE: &str = include_str!("sieve.cu");
+
+/// The error bounds count each rounding as it is written.
+const FLAGS: [&str; 1] = ["--fmad=false"];
+
+/// The intervals that one thread takes. Its first basis costs as much as six of them.
+const STRETCH: u32 = 64;
+
+const THREADS_PER_BLOCK: u32 = 128;
+
+/// The room for hits. A sheet with more goes to the CPU, which has to look at each of them anyway.
+const CAPACITY: usize = 1 << 18;
+
+/// The hits that come back with their count, which saves most launches a second copy.
+const USUAL_HITS: usize = 2048;
+
+/// A sheet with fewer intervals takes the CPU less time than a launch does.
+const LEAST_INTERVALS: f64 = 32_768.0;
+
+/// The numbers in a strip.
+const STRIP_WORDS: usize = size_of::<Strip>() / size_of::<f64>();
+
+/// A GPU with the loop loaded.
+pub(crate) struct GpuKernel {
+    gpu: Gpu,
+    function: Function,
+}
+
+impl GpuKernel {
+    pub fn open() -> Result<Self, CudaError> {
+        let gpu = Gpu::open()?;
+        let function = gpu.compile(SOURCE, &FLAGS)?.function("search")?;
+        Ok(Self { gpu, function })
+    }
+
+    pub fn name(&self) -> &str {
+        self.gpu.name()
+    }
+
+    /// A queue and buffers for one thread.
+    pub fn sieve(&self) -> Result<GpuSieve, CudaError> {
+        let gpu = self.gpu.fork()?;
+        let (strips, hits) = (gpu.zeros(MOST_STRIPS as usize * STRIP_WORDS)?, gpu.zeros(1 + 2 * CAPACITY)?);
+        Ok(GpuSieve { gpu, function: self.function.clone(), strips, hits })
+    }
+}
+
+/// One thread's way to the GPU.
+pub(crate) struct GpuSieve {
+    gpu: Gpu,
+    function: Function,
+    strips: Buffer<f64>,
+    hits: Buffer<u64>,
+}
+
+impl GpuSieve {
+    /// The hits of a sheet, in no order; `None` if the CPU had better search it.
+    pub fn run(&mut self, sieve: &Sieve, strips: &[Strip]) -> Result<Option<Vec<Hit>>, CudaError> {
+        if strips.len() as f64 * sieve.intervals < LEAST_INTERVALS {
+            return Ok(None);
+        }
+        self.gpu.write(&mut self.strips, &words(strips))?;
+        self.gpu.write(&mut self.hits, &[0])?;
+        let buffers = [self.strips.address(), strips.len() as u64, self.hits.address(), CAPACITY as u64];
+        let arguments: Vec<_> = buffers.into_iter().chain(constants(sieve).map(f64::to_bits)).collect();
+        let blocks = threads(sieve, strips).div_ceil(THREADS_PER_BLOCK);
+        self.gpu.launch(&self.function, blocks, THREADS_PER_BLOCK, &arguments)?;
+        let mut words = self.gpu.download(&self.hits, 1 + 2 * USUAL_HITS)?;
+        let count = words[0] as usize;
+        if count > CAPACITY {
+            return Ok(None);
+        } else if count > USUAL_HITS {
+            words = self.gpu.download(&self.hits, 1 + 2 * count)?;
+        }
+        Ok(Some(words[1..=2 * count].chunks(2).map(|pair| decode(pair[0], pair[1])).collect()))
+    }
+}
+
+fn words(strips: &[Strip]) -> Vec<f64> {
+    let mut words = Vec::with_capacity(strips.len() * STRIP_WORDS);
+    for strip in strips {
+        words.extend(strip.value.iter().chain(&strip.slope).chain([&strip.curve]));
+    }
+    words
+}
+
+/// The kernel's last arguments.
+fn constants(sieve: &Sieve) -> [f64; 8] {
+    let Sieve { first, intervals, reach, tolerance, width, weight, quantizer, .. } = *sieve;
+    [STRETCH.into(), first, intervals, reach, tolerance, width, weight, quantizer]
+}
+
+fn threads(sieve: &Sieve, strips: &[Strip]) -> u32 {
+    strips.len() as u32 * (sieve.intervals as u32).div_ceil(STRETCH)
+}
+
+/// The inverse of `report` in the kernel.
+fn decode(place: u64, distance: u64) -> Hit {
+    let signed = |above: u32, bits: u32| ((place << above) as i64 >> (64 - bits)) as i32;
+    let distance = f64::from_bits(distance);
+    Hit {
+        strip: (place >> 44) as u32,
+        interval: signed(20, 20),
+        point: (distance >= 0.0).then(|| (signed(40, 24), distance)),
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,244 @@
+//! The cut of a domain into numbered chunks of about equal work. It depends on the problem alone.
+
+use std::ops::Range;
+
+use halfway_float::Float;
+use rayon::prelude::*;
+
+use crate::cost;
+use crate::grid::{Grid, Region, Segment, length};
+use crate::hardness::{Scale, Standing};
+use crate::problem::{Error, Method, Problem};
+use crate::progression::Layout;
+use crate::search::enclose;
+use crate::taylor::{Image, Real};
+
+/// The work in a chunk, in the units of [`cost`].
+const CHUNK: f64 = 5e7;
+
+/// A segment has at most this many chunks, so that those of every binade can be numbered in 64 bits.
+const MOST_CHUNKS: i128 = 1 << 40;
+
+/// The places at which a segment's curvature is sampled; the median stands for the segment.
+const SAMPLES: i128 = 3;
+
+/// The models that it takes to follow a function through one binade of its values.
+const MODELS_PER_BINADE: f64 = 16.0;
+
+/// Some of the progressions of one binade, in place of the whole domain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pick {
+    /// An input of the first progression.
+    pub through: u128,
+    /// How many: that one, and those that follow it in angle.
+    pub count: u128,
+}
+
+/// The progressions that a [`Pick`] chose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progressions {
+    /// The distance in bit patterns between successive inputs of one, and so the number of all of them.
+    pub stride: u128,
+    /// How many are searched.
+    pub count: u128,
+    /// The inputs in all of them: the part of the domain that is in this binade.
+    pub inputs: u128,
+}
+
+/// How a segment is searched.
+#[derive(Clone, Debug)]
+enum Way {
+    /// Every input is a NaN.
+    Nan,
+    /// In runs of `size` successive inputs.
+    Plain { size: i128 },
+    /// In groups of `size` progressions, each cut into `pieces` runs of columns.
+    Periodic { layout: Box<Layout>, progressions: Range<i128>, size: i128, pieces: i128 },
+}
+
+/// A segment, and the way in which it is searched.
+#[derive(Clone, Debug)]
+pub(crate) struct Part {
+    pub segment: Segment,
+    way: Way,
+    /// The expected cost of an input.
+    pub cost: f64,
+}
+
+fn ceiling(total: i128, size: i128) -> i128 {
+    (total + size - 1) / size
+}
+
+impl Part {
+    pub fn new(problem: &Problem, method: Method, segment: Segment) -> Self {
+        if Float::from_bits(problem.input, segment.first).is_nan() {
+            return Self { segment, way: Way::Nan, cost: 0.0 };
+        }
+        let grid = Grid::plain(problem.input, segment);
+        let inputs = |cost: f64| 1 << (CHUNK / cost).log2().clamp(0.0, 120.0) as u32;
+        let Some(layout) = Layout::new(problem, method, &grid).filter(|_| problem.has_models()) else {
+            let cost = plain_cost(problem, method, &grid);
+            let size = i128::max(inputs(cost), ceiling(segment.length as i128, MOST_CHUNKS));
+            return Self { segment, way: Way::Plain { size }, cost };
+        };
+        let (stride, cost) = (layout.stride(), layout.cost);
+        let inputs = i128::max(inputs(cost), ceiling(segment.length as i128, MOST_CHUNKS / 4));
+        let grid_inputs = layout.rows * ceiling(segment.length as i128, stride);
+        let (size, pieces) = (layout.rows * (inputs / grid_inputs).max(1), ceiling(grid_inputs, inputs));
+        Self {
+            segment,
+            way: Way::Periodic { layout: Box::new(layout), progressions: 0..stride, size, pieces },
+            cost,
+        }
+    }
+
+    pub fn chunks(&self) -> u64 {
+        match &self.way {
+            Way::Nan => 1,
+            Way::Plain { size } => ceiling(self.segment.length as i128, *size) as u64,
+            Way::Periodic { progressions, size, pieces, .. } => {
+                (ceiling(length(progressions), *size) * pieces) as u64
+            }
+        }
+    }
+
+    pub fn is_nan(&self) -> bool {
+        matches!(self.way, Way::Nan)
+    }
+
+    /// The expected time on one core.
+    fn seconds(&self) -> f64 {
+        let share = match &self.way {
+            Way::Periodic { layout, progressions, .. } => {
+                length(progressions) as f64 / layout.stride() as f64
+            }
+            _ => 1.0,
+        };
+        self.segment.length as f64 * share * self.cost * 1e-9
+    }
+
+    /// Whether the inputs are searched in the order of their bit patterns.
+    pub fn is_ascending(&self) -> bool {
+        !matches!(self.way, Way::Periodic { .. })
+    }
+
+    /// The regions of a chunk; none if the inputs are NaNs.
+    pub fn regions(&self, problem: &Problem, chunk: u64) -> Box<dyn Iterator<Item = (Grid, Region)> + '_> {
+        let chunk = i128::from(chunk);
+        match &self.way {
+            Way::Nan => Box::new(std::iter::empty()),
+            Way::Plain { size } => {
+                let region =
+                    Region::row(0, chunk * size..(self.segment.length as i128).min((chunk + 1) * size));
+                Box::new(std::iter::once((Grid::plain(problem.input, self.segment), region)))
+            }
+            Way::Periodic { layout, progressions, size, pieces } => {
+                let start = progressions.start + chunk / pieces * size;
+                let end = progressions.end.min(start + size);
+                Box::new((start..end).step_by(layout.rows as usize).map(move |first| {
+                    let grid = layout.grid(first);
+                    let all = grid.trimmed(&Region {
+                        rows: 0..layout.rows.min(end - first),
+                        columns: i128::MIN..i128::MAX,
+                    });
+                    let width = ceiling(length(&all.columns), *pieces);
+                    let start = all.columns.start + chunk % pieces * width;
+                    (grid, Region { rows: all.rows, columns: start..all.columns.end.min(start + width) })
+                }))
+            }
+        }
+    }
+
+    /// Narrows the part to the progressions that `pick` names.
+    fn pick(&mut self, pick: Pick) -> Option<Progressions> {
+        let Way::Periodic { layout, progressions, .. } = &mut self.way else { return None };
+        let (first, stride) = (layout.progression_of(pick.through), layout.stride() as u128);
+        let count = pick.count.min(stride);
+        *progressions = first..first + count as i128;
+        Some(Progressions { stride, count, inputs: self.segment.length })
+    }
+}
+
+/// The expected cost of an input of a plain grid.
+fn plain_cost(problem: &Problem, method: Method, grid: &Grid) -> f64 {
+    let inputs = grid.segment.length as i128;
+    if !problem.has_models() || inputs as f64 * cost::POINT <= CHUNK {
+        return cost::POINT;
+    }
+    let precision = problem.precision_for(2 * problem.input.precision());
+    let image = |columns, with_model| {
+        enclose(problem, grid, &grid.span(&Region::row(0, columns)), precision, with_model)
+    };
+    match image(0..inputs, false) {
+        Image::Nan => return 0.0,
+        Image::Real(real) if Standing::of(&real.range, problem.result, problem.bits) != Standing::Mixed => {
+            return 0.0;
+        }
+        _ => {}
+    }
+    let curve = |sample: i128| {
+        let column = inputs / (2 * SAMPLES) * (2 * sample + 1);
+        let Image::Real(Real { range, model }) = image(column - 1..column + 2, true) else { return None };
+        let scale = Scale::of(&range, problem.result)?;
+        Some(model?.terms().get(2).map_or(0.0, |term| (term.magnitude() << scale.power).to_f64()))
+    };
+    let mut curves: Vec<_> = (0..SAMPLES).filter_map(curve).collect();
+    curves.sort_by(f64::total_cmp);
+    let usual = f64::exp2(-f64::from(problem.input.precision()));
+    let Some(&curve) = curves.get(curves.len() / 2) else { return cost::POINT };
+    // A function that bends this much doubles or halves in about `sqrt(2^p / curve)` inputs, and needs some
+    // models each time.
+    let models = MODELS_PER_BINADE * cost::MODEL * (curve * usual).sqrt();
+    (cost::choose(problem, method, curve, inputs as f64).cost + models).min(cost::POINT)
+}
+
+/// The parts of a domain, each with the number of its first chunk.
+#[derive(Clone, Debug)]
+pub(crate) struct Plan {
+    parts: Vec<(u64, Part)>,
+    pub chunks: u64,
+    pub progressions: Option<Progressions>,
+}
+
+impl Plan {
+    pub fn new(
+        problem: &Problem,
+        method: Method,
+        runs: &[(u128, u128)],
+        pick: Option<Pick>,
+    ) -> Result<Self, Error> {
+        let mut segments: Vec<_> = runs.iter().flat_map(|&run| Segment::cut(problem.input, run)).collect();
+        if let Some(Pick { through, .. }) = pick {
+            problem.structure.frequency().ok_or(Error::NotPeriodic)?;
+            segments.retain(|segment| (segment.first..=segment.last()).contains(&through));
+        }
+        let mut parts: Vec<_> =
+            segments.into_par_iter().map(|segment| (0, Part::new(problem, method, segment))).collect();
+        let missing =
+            |pick: Pick| Error::NoProgression(Float::from_bits(problem.input, pick.through).hex_float());
+        let picked =
+            |pick| parts.first_mut().and_then(|(_, part)| part.pick(pick)).ok_or_else(|| missing(pick));
+        let progressions = pick.map(picked).transpose()?;
+        let mut chunks = 0;
+        for (first, part) in &mut parts {
+            *first = chunks;
+            chunks += part.chunks();
+        }
+        Ok(Self { parts, chunks, progressions })
+    }
+
+    /// The part that holds a chunk, and the chunk's number within it.
+    pub fn locate(&self, chunk: u64) -> (&Part, u64) {
+        let (first, part) = &self.parts[self.parts.partition_point(|(first, _)| *first <= chunk) - 1];
+        (part, chunk - first)
+    }
+
+    pub fn is_ascending(&self) -> bool {
+        self.parts.iter().all(|(_, part)| part.is_ascending())
+    }
+
+    /// The expected time on one core.
+    pub fn seconds(&self) -> f64 {
+        self.parts.iter().map(|(_, part)| part.seconds()).sum()
+    }
+}

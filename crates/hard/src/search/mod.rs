@@ -1,0 +1,350 @@
+//! The search of one chunk: a region is halved until its range settles it, or one polynomial stands for it.
+//!
+//! Nothing here looks for zeros, poles, extrema or changes of binade. Near any of them the enclosure is
+//! too poor, or spans too many binades, so the halving closes in on them, and MPFR grades the last few inputs.
+
+mod lines;
+mod sheet;
+mod slz;
+
+use halfway_corpus::Hardness;
+use rug::Float;
+
+pub(crate) use self::sheet::{MOST_INTERVALS, MOST_STRIPS, Processor};
+use crate::cost::{self, Tactic};
+use crate::expansion::{Expansion, SLACK};
+use crate::grid::{Grid, Region, Span, length, middle};
+use crate::hardness::{Grade, Grader, HardCase, Scale, Standing};
+use crate::plan::Part;
+use crate::problem::{Error, Method, Problem};
+use crate::tally::{Listener, Tally};
+use crate::taylor::{self, DEGREE, Image, Interval, Real};
+
+/// So few inputs cost less to grade than a model does to make.
+const FEW_INPUTS: i128 = 32;
+
+/// One polynomial may span this many doublings of the ulp. It is scaled for the finest, with a window wide
+/// enough for the coarsest, and MPFR sorts out the candidates.
+const MOST_SPREAD: u32 = 3;
+
+/// That is done only if it costs less than this many models, which is what halving down to the change takes.
+const SPREAD_MODELS: f64 = 8.0;
+
+/// A model's error is due to rounding, not to truncation, if it is within two to this power of the error of
+/// a single value.
+const ROUNDING_BITS: u32 = 12;
+
+/// Why a search ended early.
+#[derive(Debug)]
+pub(crate) enum Halt {
+    Stopped,
+    Failed(Error),
+}
+
+type Step = Result<(), Halt>;
+
+/// The state of the search of one grid.
+struct Searcher<'a> {
+    problem: &'a Problem,
+    method: Method,
+    grid: &'a Grid,
+    processor: &'a mut Processor,
+    listener: &'a mut dyn Listener,
+    grader: Grader<'a>,
+    tally: &'a mut Tally,
+}
+
+/// The image of the formula on a span.
+pub(crate) fn enclose(
+    problem: &Problem,
+    grid: &Grid,
+    span: &Span,
+    precision: u32,
+    with_model: bool,
+) -> Image {
+    taylor::enclose(problem.oracle.formula(), &problem.structure, &grid.argument(span, precision, with_model))
+}
+
+/// Finds every case in one chunk of a part.
+pub(crate) fn search_chunk(
+    problem: &Problem,
+    method: Method,
+    (part, chunk): (&Part, u64),
+    processor: &mut Processor,
+    listener: &mut dyn Listener,
+    tally: &mut Tally,
+) -> Step {
+    if part.is_nan() {
+        tally.inputs += part.segment.length;
+        tally.not_finite += part.segment.length;
+    }
+    for (grid, region) in part.regions(problem, chunk) {
+        tally.inputs += grid.count(&region);
+        let mut searcher = Searcher {
+            problem,
+            method,
+            grid: &grid,
+            processor,
+            listener,
+            grader: Grader::new(problem),
+            tally,
+        };
+        searcher.region(&region, problem.precision_for(problem.input.precision()))?;
+    }
+    Ok(())
+}
+
+impl Searcher<'_> {
+    fn spend(&mut self, work: f64) -> Step {
+        self.tally.work += work;
+        if self.listener.is_stopped(self.tally.work) { Err(Halt::Stopped) } else { Ok(()) }
+    }
+
+    fn region(&mut self, region: &Region, precision: u32) -> Step {
+        let region = &self.grid.trimmed(region);
+        if region.area() <= FEW_INPUTS || !self.problem.has_models() {
+            return self.grade_all(region);
+        }
+        self.spend(3.0 * cost::POINT)?;
+        let span = self.grid.span(region);
+        match enclose(self.problem, self.grid, &span, precision, false) {
+            Image::Nan => self.tally.not_finite += self.grid.count(region),
+            Image::Real(Real { range, .. }) if self.standing(&range) != Standing::Mixed => {
+                self.settle(region, self.standing(&range), precision)?;
+            }
+            Image::Real(Real { range, .. })
+                if self.problem.structure.uses_variable_once && self.scale(&range).is_none() =>
+            {
+                self.refine(region, precision, None)?;
+            }
+            _ => self.model(region, &span, precision)?,
+        }
+        Ok(())
+    }
+
+    fn standing(&self, range: &Interval) -> Standing {
+        Standing::of(range, self.problem.result, self.problem.bits)
+    }
+
+    fn scale(&self, range: &Interval) -> Option<Scale> {
+        Scale::of(range, self.problem.result).filter(|scale| scale.spread <= MOST_SPREAD)
+    }
+
+    fn model(&mut self, region: &Region, span: &Span, precision: u32) -> Step {
+        self.spend(cost::MODEL)?;
+        let (range, model) = match enclose(self.problem, self.grid, span, precision, true) {
+            Image::Real(Real { range, model }) => (range, model),
+            Image::Nan => {
+                self.tally.not_finite += self.grid.count(region);
+                return Ok(());
+            }
+            Image::Unknown => return self.refine(region, precision, None),
+        };
+        let standing = self.standing(&range);
+        if standing != Standing::Mixed {
+            return self.settle(region, standing, precision);
+        }
+        let Some((scale, model)) = self.scale(&range).zip(model) else {
+            return self.refine(region, precision, None);
+        };
+        let error = model.width();
+        if error.clone() << scale.power >= 1 {
+            return self.refine(region, precision, Some(&error));
+        }
+        let expansion = Expansion::new(&model, span, scale, self.problem.bits);
+        let curve = expansion.derivative_bounds(&self.grid.position.column, 0.0)[2];
+        let choice = cost::choose(self.problem, self.method, curve, length(&region.columns) as f64);
+        let excess = expansion.error_bound() / choice.tolerance(self.problem.bits);
+        let graded = 2.0 * self.window(scale) * cost::POINT;
+        if scale.spread > 0 && region.area() as f64 * (choice.cost + graded) > SPREAD_MODELS * cost::MODEL {
+            return self.split(region, precision, 1);
+        }
+        if excess > 1.0 {
+            return match self.better_precision(region, precision, Some(&error)) {
+                Some(precision) => self.region(region, precision),
+                // Each halving divides the remainder by `2^(DEGREE + 1)`.
+                None => self.split(region, precision, if excess > f64::from(2 << DEGREE) { 2 } else { 1 }),
+            };
+        }
+        let piece = Piece { expansion, precision, error };
+        match choice.tactic {
+            Tactic::Sieve { reach } => self.sieve(region, &piece, reach),
+            Tactic::Lines => {
+                self.grid.rows(region).try_for_each(|(row, columns)| self.lines(row, columns, &piece))
+            }
+            Tactic::Slz { reach } => {
+                self.grid.rows(region).try_for_each(|(row, columns)| self.slz(row, columns, &piece, reach))
+            }
+        }
+    }
+
+    /// How near to an integer `z` must be for a case in the coarsest binade.
+    fn window(&self, scale: Scale) -> f64 {
+        f64::exp2(f64::from(scale.spread) - f64::from(self.problem.bits))
+    }
+
+    fn split(&mut self, region: &Region, precision: u32, times: u32) -> Step {
+        if times == 0 {
+            self.region(region, precision)
+        } else if region.area() <= FEW_INPUTS {
+            self.grade_all(region)
+        } else {
+            self.grid.halves(region).iter().try_for_each(|half| self.split(half, precision, times - 1))
+        }
+    }
+
+    /// Tries again with more precision if that is what is lacking, and else on each half.
+    fn refine(&mut self, region: &Region, precision: u32, error: Option<&Float>) -> Step {
+        match self.better_precision(region, precision, error) {
+            Some(precision) => self.region(region, precision),
+            None => self.split(region, precision, 1),
+        }
+    }
+
+    /// A higher precision, if at this one a single value is known little better than to `error`, or
+    /// without an error, to less than the result's precision.
+    fn better_precision(&self, region: &Region, precision: u32, error: Option<&Float>) -> Option<u32> {
+        // Off the middle, where a zero or an exact value is less likely.
+        let column = region.columns.start + length(&region.columns) / 8 * 3 + 1;
+        let span = self.grid.span(&Region::row(middle(&region.rows), column..column + 1));
+        let is_enough = |precision| match enclose(self.problem, self.grid, &span, precision, false) {
+            Image::Real(Real { range, .. }) => {
+                let least_ulp = Float::with_val(1, 1) << self.problem.result.min_ulp_exponent();
+                let ulp = (range.magnitude() >> self.problem.result.precision()).max(&least_ulp);
+                !range.is_finite() || range.width() << ROUNDING_BITS <= *error.unwrap_or(&ulp)
+            }
+            Image::Nan => true,
+            Image::Unknown => false,
+        };
+        let limit = self.problem.precision_limit();
+        let mut precisions =
+            std::iter::successors(Some(precision), |&p| (p < limit).then(|| limit.min(2 * p)));
+        precisions.find(|&precision| is_enough(precision)).filter(|&enough| enough > precision)
+    }
+
+    /// Counts a region all of whose values stand alike, and lists as many of them as are wanted.
+    fn settle(&mut self, region: &Region, standing: Standing, precision: u32) -> Step {
+        let Some((first, last)) = self.grid.bounds(region) else { return Ok(()) };
+        let count = self.grid.count(region);
+        match standing {
+            Standing::Mixed | Standing::Easy => {}
+            Standing::Overflow => self.tally.overflow += count,
+            Standing::Exact { .. } => {
+                self.tally.exact += count;
+                for (row, columns) in self.grid.rows(region) {
+                    self.list(self.grid.inputs(row, columns), true)?;
+                }
+            }
+            Standing::Hard { most, .. } => {
+                let may_hold_hardest =
+                    |this: &Self| this.tally.hardest.bits_to_beat(first).is_some_and(|bits| bits <= most);
+                for end in [first, last] {
+                    if may_hold_hardest(self) {
+                        self.offer(end)?;
+                    }
+                }
+                if may_hold_hardest(self) {
+                    let needed =
+                        self.problem.precision_for(self.tally.hardest.bits_to_beat(first).unwrap_or(0));
+                    return self.split(region, precision.max(needed), 1);
+                }
+                self.tally.cases += count;
+                for (row, columns) in self.grid.rows(region) {
+                    self.list(self.grid.inputs(row, columns), false)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn grade(&mut self, input: u128) -> Result<Grade, Halt> {
+        self.spend(cost::POINT)?;
+        self.tally.graded += 1;
+        Ok(self.grader.grade(input))
+    }
+
+    /// Grades an input only to see whether it is the hardest.
+    fn offer(&mut self, input: u128) -> Result<bool, Halt> {
+        let Grade::Case(hardness) = self.grade(input)? else { return Ok(false) };
+        Ok(self.tally.hardest.offer(HardCase { input, hardness }))
+    }
+
+    /// Confirms and lists ascending inputs that are already counted, for as long as they are wanted.
+    fn list(&mut self, mut inputs: impl Iterator<Item = u128>, exact: bool) -> Step {
+        while let Some(input) = inputs.next().filter(|&input| self.listener.wants(input, exact)) {
+            match self.grade(input)? {
+                Grade::Case(hardness) if hardness.bits.is_none() == exact => {
+                    self.keep(HardCase { input, hardness })
+                }
+                Grade::Undecided => self.tally.give_up((input, input), 1),
+                _ => return Err(Halt::Failed(Error::Contradiction(self.problem.show(input)))),
+            }
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, case: HardCase) {
+        self.tally.hardest.offer(case);
+        if self.listener.wants(case.input, case.hardness.bits.is_none()) {
+            self.listener.push(case);
+        }
+    }
+
+    /// Grades, counts and lists one input.
+    fn record(&mut self, input: u128) -> Step {
+        match self.grade(input)? {
+            Grade::Easy => {}
+            Grade::NotFinite => self.tally.not_finite += 1,
+            Grade::Overflow => self.tally.overflow += 1,
+            Grade::Undecided => self.tally.give_up((input, input), 1),
+            Grade::Case(hardness @ Hardness { bits, .. }) => {
+                *(if bits.is_some() { &mut self.tally.cases } else { &mut self.tally.exact }) += 1;
+                self.keep(HardCase { input, hardness });
+            }
+        }
+        Ok(())
+    }
+
+    fn grade_all(&mut self, region: &Region) -> Step {
+        let grid = self.grid;
+        grid.rows(region)
+            .flat_map(|(row, columns)| grid.inputs(row, columns))
+            .try_for_each(|input| self.record(input))
+    }
+
+    /// Deals with a point at which `z` may be near an integer. A sieve gives its `estimate` of the distance,
+    /// with the error of that.
+    fn candidate(&mut self, row: i128, column: i128, piece: &Piece, estimate: Option<(f64, f64)>) -> Step {
+        let Some(input) = self.grid.input(row, column) else { return Ok(()) };
+        let Piece { expansion, .. } = piece;
+        let window = self.window(expansion.scale);
+        let closer_look = || (expansion.distance(&self.grid.position(row, column)), expansion.error_bound());
+        for (distance, error) in estimate.into_iter().chain(std::iter::once_with(closer_look)) {
+            let (least, most) = (distance / SLACK - error * SLACK, (distance + error) * SLACK);
+            if least > window {
+                return Ok(());
+            }
+            if least > 0.0 && most < window && expansion.scale.spread == 0 {
+                let may_be_hardest = self
+                    .tally
+                    .hardest
+                    .bits_to_beat(input)
+                    .is_some_and(|bits| least <= 0.5f64.powi(bits as i32));
+                if may_be_hardest || self.listener.wants(input, false) {
+                    break;
+                }
+                self.tally.cases += 1;
+                return Ok(());
+            }
+        }
+        self.record(input)
+    }
+}
+
+/// A region's polynomial, and what is needed to ask for a better one.
+struct Piece {
+    expansion: Expansion,
+    precision: u32,
+    /// The width of the model, before scaling.
+    error: Float,
+}

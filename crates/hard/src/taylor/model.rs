@@ -1,0 +1,152 @@
+//! Taylor models: polynomials with interval coefficients that enclose a function on `[-1, 1]`.
+
+use rug::Float;
+
+use super::Interval;
+use super::interval::{add_product, total_magnitude};
+
+/// The degree at which products and compositions are cut.
+pub(crate) const DEGREE: usize = 8;
+
+/// For every `v` in `[-1, 1]`, the function's value lies in `sum terms[i] v^i`. The remainder is part of
+/// the constant term.
+#[derive(Clone, Debug)]
+pub(crate) struct Model {
+    terms: Vec<Interval>,
+}
+
+impl Model {
+    pub fn constant(value: Interval) -> Self {
+        Self { terms: vec![value] }
+    }
+
+    /// `centre + radius v`
+    pub fn line(centre: Interval, radius: Interval) -> Self {
+        Self { terms: vec![centre, radius] }
+    }
+
+    /// From the constant up.
+    pub fn terms(&self) -> &[Interval] {
+        &self.terms
+    }
+
+    pub fn is_finite(&self) -> bool {
+        self.terms.iter().all(Interval::is_finite)
+    }
+
+    /// A bound on the width of the enclosure at any one `v`.
+    pub fn width(&self) -> Float {
+        total_magnitude(&self.terms.iter().map(|term| Interval::point(term.width())).collect::<Vec<_>>())
+    }
+
+    pub fn range(&self) -> Interval {
+        let (constant, rest) = (&self.terms[0], &self.terms[1..]);
+        let Some((linear, rest)) = rest.split_first() else { return constant.clone() };
+        let linear = linear.negated().hull(linear.clone());
+        constant.add(&linear).add(&Interval::symmetric(total_magnitude(rest)))
+    }
+
+    /// The same enclosure with `error` added.
+    fn widened(mut self, error: &Interval) -> Self {
+        self.terms[0] = self.terms[0].add(error);
+        self
+    }
+
+    /// One polynomial among those that the model stands for.
+    fn middle(&self) -> Self {
+        Self { terms: self.terms.iter().map(Interval::middle).collect() }
+    }
+
+    pub fn negated(&self) -> Self {
+        Self { terms: self.terms.iter().map(Interval::negated).collect() }
+    }
+
+    pub fn add(&self, other: &Self) -> Self {
+        let (long, short) = if self.terms.len() >= other.terms.len() { (self, other) } else { (other, self) };
+        let term = |(i, a): (usize, &Interval)| short.terms.get(i).map_or_else(|| a.clone(), |b| a.add(b));
+        Self { terms: long.terms.iter().enumerate().map(term).collect() }
+    }
+
+    pub fn sub(&self, other: &Self) -> Self {
+        self.add(&other.negated())
+    }
+
+    pub fn mul(&self, other: &Self) -> Self {
+        let mut terms = vec![None; (self.terms.len() + other.terms.len() - 1).min(DEGREE + 1)];
+        let mut beyond = Float::new(1);
+        for (i, a) in self.terms.iter().enumerate() {
+            let (kept, cut) = other.terms.split_at(other.terms.len().min(terms.len() - i));
+            for (sum, b) in terms[i..].iter_mut().zip(kept).filter(|(_, b)| !b.is_zero()) {
+                let product = a.mul(b);
+                *sum = Some(sum.as_ref().map_or_else(|| product.clone(), |sum| product.add(sum)));
+            }
+            if !cut.is_empty() {
+                beyond = add_product(&beyond, &a.magnitude(), &total_magnitude(cut));
+            }
+        }
+        let terms = terms.into_iter().map(|term| term.unwrap_or_else(|| self.terms[0].constant(0)));
+        Self { terms: terms.collect() }.widened(&Interval::symmetric(beyond))
+    }
+
+    /// The quotient by a function whose values lie in `range`, which does not hold zero.
+    ///
+    /// For any polynomial `Q`, `A / B = Q + (A - Q B) / B`. Unlike a product with the model of `1 / B`, this
+    /// loses nothing where the quotient is smoother than its parts, as `sin(x) / x` is near zero.
+    pub fn div(&self, other: &Self, range: &Interval) -> Option<Self> {
+        let divisor = other.middle();
+        if !self.is_finite() || !other.is_finite() || divisor.terms[0].is_zero() {
+            return None;
+        }
+        let length = if other.terms.len() == 1 { self.terms.len() } else { DEGREE + 1 };
+        let mut terms: Vec<Interval> = Vec::with_capacity(length);
+        for i in 0..length {
+            let start = self.terms.get(i).cloned().unwrap_or_else(|| range.constant(0));
+            let known = terms.iter().rev().zip(&divisor.terms[1..]);
+            terms.push(known.fold(start, |rest, (q, b)| rest.sub(&q.mul(b))).div(&divisor.terms[0]).middle());
+        }
+        let quotient = Some(Self { terms }).filter(Self::is_finite)?;
+        let error = self.sub(&quotient.mul(other)).range().div(range);
+        Some(quotient.widened(&error))
+    }
+
+    /// A point near the function's value at `v = 0`, inside `range`.
+    fn centre(&self, range: &Interval) -> Option<Interval> {
+        let centre = self.terms[0].middle();
+        let inside = range.low.value < centre.low.value && centre.low.value < range.high.value;
+        inside.then_some(centre)
+    }
+
+    /// `f` of this function, whose values lie in `range`. `series` gives the first coefficients of `f`
+    /// about any part of that range.
+    pub fn compose(
+        &self,
+        range: &Interval,
+        series: impl Fn(&Interval, usize) -> Vec<Interval>,
+    ) -> Option<Self> {
+        let Some(centre) = self.centre(range).filter(|_| self.terms.len() > 1) else {
+            return Some(Self::constant(series(range, 2).swap_remove(0)));
+        };
+        let offset = self.sub(&Self::constant(centre.clone()));
+        let mut coefficients = series(&centre, DEGREE + 1).into_iter().rev();
+        let highest = Self::constant(coefficients.next()?);
+        let polynomial = coefficients.fold(highest, |sum, term| sum.mul(&offset).widened(&term));
+        // Lagrange: the next coefficient at some point of the range, times the next power of the offset.
+        let reach = Interval::symmetric(range.sub(&centre).magnitude());
+        let remainder = (0..=DEGREE).fold(series(range, DEGREE + 2).pop()?, |bound, _| bound.mul(&reach));
+        Some(polynomial.widened(&remainder))
+    }
+
+    /// A model of the square root of `square` that may be tighter than this one, which is positive.
+    ///
+    /// For any positive polynomial `S`, `|sqrt(A) - S| <= |A - S^2| / S`. This loses nothing where the root
+    /// is nearly a polynomial, as `sqrt(x^2 + 1)` is far from zero.
+    pub fn refined_root(self, square: &Self) -> Self {
+        let root = self.middle();
+        let size = root.range();
+        if !self.is_finite() || !size.is_above(0) {
+            return self;
+        }
+        let error = Interval::symmetric(square.sub(&root.mul(&root)).range().div(&size).magnitude());
+        if error.width() < self.terms[0].width() { root.widened(&error) } else { self }
+    }
+}
