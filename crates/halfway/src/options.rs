@@ -101,7 +101,7 @@ pub struct SearchOptions {
     pub checkpoint_every: Duration,
 
     /// Store the first N cases in bit-pattern order, and the worst; counts stay exact
-    #[arg(long, value_name = "N|all", default_value = "1000000", value_parser = keep)]
+    #[arg(long, value_name = "N|all", default_value = "1000000", value_parser = keep, allow_negative_numbers = true)]
     pub keep: Keep,
 
     /// Do only part I of N, counted from 0; `halfway corpus merge` joins the parts

@@ -191,10 +191,16 @@ fn check_signatures((on, own): (&str, &Signature), (against, other): (&str, &Sig
     if own.types() == other.types() && own.result == other.result {
         return Ok(());
     }
+    let has_long_double =
+        |side: &Signature| side.types().iter().chain([&side.result]).any(|ty| ty.width() > 64);
     Err(Error::new(
         format_args!(
             "the signatures differ: the kernel is {own} on {on}, and its reference is {other} on {against}"
         ),
-        "give both the same types, and keep `long double`, whose format depends on the device, out of them",
+        if has_long_double(own) || has_long_double(other) {
+            "keep `long double`, whose format depends on the device, out of the arguments and the result"
+        } else {
+            "give both the same types"
+        },
     ))
 }

@@ -2,9 +2,11 @@
 
 #![allow(dead_code)]
 
+mod contract;
 mod docs;
 mod eval;
 mod explain;
 mod frame;
 mod kernels;
+mod library;
 mod support;
