@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use halfway_float::{Class, Env, Exact, Flags, Float, Format, IntType, Operation, Rounding};
+use halfway_float::{Class, Env, Exact, Flags, Float, Format, IntType, Operation, Rounded, Rounding};
 use halfway_program::graph::{Builtin, CType, Expr, ExprId, Graph, Kind, Operator};
 use halfway_program::{IntOp, Origin, Predicate, Span};
 
@@ -37,6 +37,8 @@ struct Facts {
     constant: bool,
     /// The value on every device, up to the sign of a zero.
     known: Option<Float>,
+    /// The value of a float or a comparison under IEEE 754. Another device may differ a little.
+    likely: Option<Float>,
 }
 
 #[derive(Default)]
@@ -98,10 +100,11 @@ impl Emitter {
         let varies = matches!(kind, Kind::Argument(_) | Kind::NoValue);
         let constant = !varies && operands.iter().all(|&id| self.is_constant(id));
         let known = if constant { self.known(&kind, operands, ty) } else { None };
+        let likely = if constant { self.likely(&kind, operands, ty) } else { None };
         let reached = self.reached.filter(|_| !operands.is_empty() || kind == Kind::NoValue);
         let origin = Origin { span: self.span, text: self.no_text.clone(), remark: None };
         self.exprs.push(Expr { kind, operands: operands.to_vec(), ty, reached, origin });
-        self.facts.push(Facts { constant, known });
+        self.facts.push(Facts { constant, known, likely });
         self.exprs.len() - 1
     }
 
@@ -114,19 +117,22 @@ impl Emitter {
             _ => Format::F32,
         };
         let values = operands.iter().map(|&id| self.facts[id].known).collect::<Option<Vec<_>>>()?;
-        let apply = |operation: Operation| operation.apply(&values, format, Env::default());
-        let rounded = match kind {
-            Kind::Number(x) => x.round(format, Env::default()),
-            Kind::Negate => values[0].negate().into(),
-            Kind::Cast { .. } | Kind::Store { .. } => apply(Operation::Convert),
-            Kind::Binary(Operator::Add) => apply(Operation::Add),
-            Kind::Binary(Operator::Sub) => apply(Operation::Sub),
-            Kind::Binary(Operator::Mul) => apply(Operation::Mul),
-            Kind::Binary(Operator::Div) => apply(Operation::Div),
-            _ => return None,
-        };
+        let rounded = evaluate(kind, &values, format)?;
         let plain = matches!(rounded.value.class(), Class::Zero | Class::Normal);
         (plain && rounded.flags == Flags::NONE).then_some(rounded.value)
+    }
+
+    fn likely(&self, kind: &Kind, operands: &[ExprId], ty: CType) -> Option<Float> {
+        let values = operands.iter().map(|&id| self.facts[id].likely).collect::<Option<Vec<_>>>()?;
+        match kind {
+            Kind::Compare(predicate) => Some(f32::from(predicate.holds(values[0].compare(values[1]))).into()),
+            _ => Some(evaluate(kind, &values, format_of(ty)?)?.value),
+        }
+    }
+
+    /// Whether a loop's condition compares rounded constants, and fails under IEEE 754.
+    pub(crate) fn likely_fails(&self, condition: ExprId) -> bool {
+        self.facts[condition].likely.is_some_and(Float::is_zero)
     }
 
     /// `value` modulo the width of `int`.
@@ -328,6 +334,21 @@ impl Emitter {
         }
         Graph { name: name.to_owned(), parameters: parameters.to_vec(), exprs: kept, result: new[result] }
     }
+}
+
+/// The result of a floating-point literal or operator under IEEE 754.
+fn evaluate(kind: &Kind, values: &[Float], format: Format) -> Option<Rounded> {
+    let operation = match kind {
+        Kind::Number(x) => return Some(x.round(format, Env::default())),
+        Kind::Negate => return Some(values[0].negate().into()),
+        Kind::Cast { .. } | Kind::Store { .. } => Operation::Convert,
+        Kind::Binary(Operator::Add) => Operation::Add,
+        Kind::Binary(Operator::Sub) => Operation::Sub,
+        Kind::Binary(Operator::Mul) => Operation::Mul,
+        Kind::Binary(Operator::Div) => Operation::Div,
+        _ => return None,
+    };
+    Some(operation.apply(values, format, Env::default()))
 }
 
 /// Every mention of another expression.

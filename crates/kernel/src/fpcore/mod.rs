@@ -1,6 +1,8 @@
 //! The front end for FPCore, the language of FPBench and Herbie.
 
+mod context;
 mod number;
+mod operation;
 mod precondition;
 mod sexp;
 mod translate;
@@ -9,9 +11,10 @@ use halfway_program::Span;
 use halfway_program::formula::Formula;
 use halfway_program::graph::{CType, Graph};
 
+use self::context::Context;
 use self::precondition::Bounds;
 use self::sexp::{Form, Sexp};
-use self::translate::{Context, Literals, Translator};
+use self::translate::{Literals, Translator};
 use crate::diagnostic::{Fault, Result, nearest, refuse};
 use crate::kernel::{Definition, StatedSpec};
 use crate::limits::ARGUMENTS;

@@ -38,6 +38,10 @@ fn bindings_loops_and_branches() {
     assert_eq!(run("k.fpcore", CORES, "4 7"), "8.25");
     assert_eq!(run("k.fpcore", CORES, "1 0"), "2.718281828459045");
     assert_eq!(run("k.fpcore", "(FPCore (x) (while* (< i 2) ([i 0 (+ i 1)] [s x (+ s i)]) s))", "10"), "13");
+    let bounded = "(FPCore (x) (while (and (< i 4) (> x 1)) ([i 0 (+ i 1)] [x x (/ x 2)]) (+ x i)))";
+    assert_eq!([run("k.fpcore", bounded, "3"), run("k.fpcore", bounded, "64")], ["2.75", "8"]);
+    // Ten additions of 0.1 stay below 1.
+    assert_eq!(run("k.fpcore", "(FPCore (x) (while (< t 1) ([t 0 (+ t 0.1)] [x x (+ x 1)]) x))", "0"), "11");
 }
 
 #[test]

@@ -1,6 +1,9 @@
 //! What no compiler can check for us: the choice of function, and C's undefined cases.
 
+use halfway_float::Rounding;
 use halfway_kernel::Kernel;
+use halfway_model_cpu::Ieee;
+use halfway_program::Device;
 
 use crate::run;
 
@@ -66,6 +69,16 @@ fn undefined_cases_count_only_where_they_are_reached() {
         assert_eq!(run("k.c", &source, fine), result, "{body}");
         assert!(run("k.c", &source, undefined).contains(cause), "{body}");
     }
+}
+
+#[test]
+fn a_rounded_counter_gives_each_device_its_own_trip_count() {
+    let source = "int f(int n) { for (float t = 0; t < 1; t += 0.1f) n++; return n; }";
+    let kernel = Kernel::from_source("k.c", source, None).unwrap();
+    let rounds = |rounding| {
+        Ieee { rounding, ..Ieee::default() }.lower(kernel.graph().unwrap()).unwrap().evaluate(&[0])
+    };
+    assert_eq!([rounds(Rounding::NearestEven), rounds(Rounding::TowardZero)], [Ok(10), Ok(11)]);
 }
 
 #[test]

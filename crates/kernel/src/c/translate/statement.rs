@@ -4,11 +4,12 @@ use halfway_program::Predicate;
 use halfway_program::graph::{CType, Operator};
 
 use super::flow::{State, Target};
+use super::memory::Content;
 use super::{Translator, Value};
 use crate::c::ast::{Case, Expr, ExprKind, Loop, Stmt, StmtKind};
 use crate::c::types::{Ty, promoted};
 use crate::diagnostic::Result;
-use crate::limits::UNCERTAIN_ROUNDS;
+use crate::limits::{SPARE_ROUNDS, UNCERTAIN_ROUNDS};
 
 impl Translator<'_> {
     pub(super) fn run(&mut self, stmt: &Stmt) -> Result<()> {
@@ -60,7 +61,7 @@ impl Translator<'_> {
 
     fn unroll(&mut self, repeated: &Loop) -> Result<()> {
         let first_exit = self.frame().exits.len();
-        let (mut tests, mut uncertain) = (repeated.tests_first, 0);
+        let (mut tests, mut uncertain, mut spare) = (repeated.tests_first, 0, 0);
         while self.is_live() {
             let path = self.state.path;
             if let Some(condition) = repeated.condition.as_ref().filter(|_| tests) {
@@ -69,6 +70,13 @@ impl Translator<'_> {
                 let going_on = self.switch_to(finished);
                 self.leave(Target::Break);
                 self.switch_to(going_on);
+                spare += usize::from(self.out.likely_fails(condition));
+                if spare > SPARE_ROUNDS {
+                    self.state.objects.retain(|_, object| {
+                        object.values().any(|piece| !matches!(piece.content, Content::Scalar(_)))
+                    });
+                    self.leave(Target::Break);
+                }
             }
             tests = true;
             let round_exit = self.frame().exits.len();
