@@ -9,6 +9,8 @@ pub(crate) const SOURCE_BYTES: usize = 4 << 20;
 pub(crate) const FORMULA_BYTES: usize = 1 << 16;
 /// The bits of all the exact literals of a spec.
 pub(crate) const LITERAL_BITS: usize = 1 << 22;
+/// The sum of the decimal exponents of a file's literals: reading one exactly takes that power of ten.
+pub(crate) const EXPONENT_SUM: usize = 100_000_000;
 /// The tokens of a file, and those that its macros produce.
 pub(crate) const TOKENS: usize = 500_000;
 /// The depth of brackets, and of macros in the arguments of macros.

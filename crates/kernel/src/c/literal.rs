@@ -5,6 +5,7 @@ use halfway_program::graph::CType;
 
 use super::token::{Class, Token};
 use crate::diagnostic::{Result, refuse};
+use crate::limits::EXPONENT_SUM;
 
 /// The suffixes of floating-point literals; where one ends another, the longer is first.
 const FLOAT_SUFFIXES: &[(&str, CType)] = &[
@@ -50,6 +51,32 @@ impl Literal {
             Err(_) => malformed("write a float such as `1.0`, `1e3f`, `0x1.8p3L` or `1.0f16`"),
         }
     }
+}
+
+/// Refuses tokens whose literals would take long to read exactly.
+pub(super) fn check_exponents(tokens: &[Token]) -> Result<()> {
+    let exponent = |text: &str| {
+        let rest = text
+            .split_once(['e', 'E'])
+            .filter(|_| !text.contains(['x', 'X']))?
+            .1
+            .trim_start_matches(['+', '-']);
+        rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<usize>().ok()
+    };
+    let mut sum = 0;
+    for token in tokens.iter().filter(|token| token.class == Class::Number) {
+        sum += exponent(&token.text).unwrap_or(0).min(MAX_LITERAL_EXPONENT as usize);
+        if sum > EXPONENT_SUM {
+            let message =
+                format!("the exponents of the literals add up to more than the limit of {EXPONENT_SUM}");
+            return refuse(
+                token.span,
+                message,
+                "write `INFINITY` or `0.0` for numbers beyond their type's range",
+            );
+        }
+    }
+    Ok(())
 }
 
 /// An integer has the first type that holds it; a decimal one is unsigned only if its suffix says so.

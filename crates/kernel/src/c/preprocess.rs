@@ -4,7 +4,7 @@ use halfway_float::IntType;
 use halfway_program::Span;
 
 use super::ast::{BinaryOp, Expr, ExprKind, UnaryOp};
-use super::literal::Literal;
+use super::literal::{Literal, check_exponents};
 use super::macros::Macros;
 use super::parse;
 use super::token::{Class, Token, closing, lex, text_at};
@@ -51,6 +51,7 @@ pub(super) fn preprocess(text: &str, language: Language) -> Result<Preprocessed>
     preprocessor.run(PREDEFINED)?;
     preprocessor.output = Preprocessed::default();
     preprocessor.run(text)?;
+    check_exponents(&preprocessor.output.tokens)?;
     match preprocessor.open.last() {
         Some(open) => refuse(open.span, "this conditional is never closed", "add `#endif`"),
         None => Ok(preprocessor.output),

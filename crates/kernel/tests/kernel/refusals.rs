@@ -88,6 +88,7 @@ fn every_limit_holds_on_a_small_stack() {
         body(format!("{}return x;", "if (x) ".repeat(5_000))),
         body("for (int i = 0; i < 1000000000; i++) x *= x; return x;".into()),
         body(" ".repeat(5 << 20)),
+        body("x += 1e99999;".repeat(10_000)),
         chain(|n| format!("#define M{n} M{0} + M{0}\n", n - 1), 60) + &body("return M59;".into()),
         format!("#define F(x) x\n{}", body(format!("return {}x{};", "F(".repeat(5_000), ")".repeat(5_000)))),
         chain(|n| format!("float g{n}(float x) {{ return g{0}(x) + g{0}(x); }}\n", n - 1), 60)
