@@ -101,7 +101,7 @@ fn every_argument_type_reaches_the_host() {
 fn a_crash_is_reported_with_its_input() {
     let Some((_, host)) = both("divide.c", "int f(int a, int b) { return a / b; }", "") else { return };
     let error = host.run(&[&[6, 7, 8], &[3, 0, 2]], &mut Vec::new()).unwrap_err();
-    assert!(error.message.contains("division by zero"), "{error}");
+    assert!(error.message.contains("0x00000007 0x00000000 with an arithmetic fault"), "{error}");
     assert_eq!(error.input, Some(vec![7, 0]));
 }
 

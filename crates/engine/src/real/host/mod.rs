@@ -96,12 +96,12 @@ impl RealDevice for Host {
             _ => "a trap or a failed assertion",
         };
         let row = (0..results.len()).find(|&row| self.call(inputs, row, &mut [0]) != 0);
-        Err(RealError {
-            message: format!(
-                "the kernel stopped on `host` with {cause}; fix it, or leave such inputs out with --range"
-            ),
-            input: row.map(|row| inputs.iter().map(|column| column[row]).collect()),
-        })
+        let input: Option<Vec<_>> = row.map(|row| inputs.iter().map(|column| column[row]).collect());
+        let values = self.signature.types().into_iter().zip(input.iter().flatten());
+        let shown: String = values.map(|(ty, &bits)| format!(" {}", ty.hex(bits))).collect();
+        let at = if input.is_some() { format!(" at the input{shown}") } else { shown };
+        let remedy = "fix it, or leave such inputs out with --range";
+        Err(RealError { message: format!("the kernel stopped on `host`{at} with {cause}; {remedy}"), input })
     }
 
     fn cost(&self) -> Cost {
