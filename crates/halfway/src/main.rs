@@ -67,6 +67,8 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Status {
+    // With this signal caught, a write past `ulimit -f` fails as one to a full disk does, and is reported.
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
     let cli = Cli::parse_from(shield_negative_numbers(std::env::args_os().collect()));
     match slurm::submit_if_on_gpus().unwrap_or_else(|| cli.command.run()) {
         Ok(status) => status,

@@ -5,14 +5,12 @@ use std::path::PathBuf;
 
 use halfway_corpus::{Case, Column, Extras, Hardness, Header, Reader};
 use halfway_float::Type;
-use halfway_oracle::{Against, first_divergence};
-use halfway_search::{Comparison, Reference, Side};
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result, Status};
 use crate::options::RangeOptions;
-use crate::output;
 use crate::setup::{self, Setup};
+use crate::{output, stored};
 
 /// Print the cases of a corpus, one a line: the inputs, the result and the right result
 #[derive(Debug, clap::Args)]
@@ -136,22 +134,13 @@ impl<'a> Filter<'a> {
             }
         }
         if self.needs_cause && extras.cause.is_none() {
-            extras.cause = Some(cause(comparison, case).into());
+            extras.cause = Some(stored::cause(comparison, case).into());
         }
         let has = |wanted: &String| {
             extras.cause.as_ref().is_some_and(|cause| cause.to_lowercase().contains(wanted))
         };
         Ok(self.cause.as_ref().is_none_or(has))
     }
-}
-
-fn cause(comparison: &Comparison, case: &Case) -> String {
-    let (subject, against) = match (&comparison.subject, &comparison.reference) {
-        (Side::Model(subject), Reference::Exact(oracle)) => (subject, Against::Exact(oracle)),
-        (Side::Model(subject), Reference::Side(Side::Model(other))) => (subject, Against::Program(other)),
-        _ => return "unknown: a real device's steps cannot be seen".to_owned(),
-    };
-    first_divergence(subject, against, &case.inputs).map_or("unknown".to_owned(), |found| found.to_string())
 }
 
 /// Streams cases as lines, or as the list in one JSON object.
@@ -235,11 +224,11 @@ impl<'a> Printer<'a> {
     }
 
     fn end(mut self, reader: &Reader) -> Result<()> {
-        let (stored, found) = (reader.stored()?, reader.summary().disagreements);
+        let found = reader.summary().disagreements;
         if self.args.json {
             let rest = json!({
                 "listed": self.listed,
-                "stored": stored,
+                "keep": self.header.keep,
                 "disagreements": found,
                 "complete": reader.is_complete(),
                 "evidence": self.header.evidence,
@@ -249,10 +238,10 @@ impl<'a> Printer<'a> {
             writeln!(self.out, "\n], {}", &rest.to_string()[1..])?;
         }
         self.out.flush()?;
-        if u128::from(stored) < found && !self.args.json {
-            let (stored, found) = (output::count(stored), output::count(found));
+        if let Some(keep) = self.header.keep.filter(|&keep| u128::from(keep) < found && !self.args.json) {
+            let (keep, found) = (output::count(keep), output::count(found));
             output::notice(format_args!(
-                "the corpus stores only {stored} of the {found} cases that were found"
+                "of {found} cases, the corpus stores the first {keep} and the worst"
             ));
         }
         Ok(())

@@ -45,7 +45,7 @@ pub fn run(args: &Args) -> Result {
         output::diagnostic(format_args!("warning: the merge is incomplete: {gaps}"));
     }
     let is_partial = gaps.is_some() || !merged.summary().is_decided();
-    Ok(if args.deny && (merged.summary().disagreements > 0 || merged.stored()? > 0) {
+    Ok(if args.deny && (merged.summary().disagreements > 0 || merged.summary().undefined.count > 0) {
         Status::ClaimFailed
     } else if is_partial && (args.require_all || args.deny) {
         Status::Undecided
