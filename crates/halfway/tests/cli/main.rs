@@ -3,10 +3,12 @@
 #![allow(dead_code)]
 
 mod contract;
+mod corpus;
 mod docs;
 mod eval;
 mod explain;
 mod frame;
 mod kernels;
 mod library;
+mod long_searches;
 mod support;
