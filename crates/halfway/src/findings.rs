@@ -46,7 +46,7 @@ impl Findings<'_> {
         if evaluated < inputs {
             report.row(
                 "evaluated",
-                format_args!("{}; the rest follow from those", counted(*evaluated, "input")),
+                format_args!("{}; the reductions settle the rest", counted(*evaluated, "input")),
             );
         }
         if *nonfinite > 0 {

@@ -41,3 +41,8 @@ mod library;
 /// The crate whose `f16` and `bf16` are [`Scalar`]s.
 pub use half;
 pub use library::{Answer, Case, Error, Function, Inputs, Outcome, Rounding, Scalar, Search};
+
+/// The manual's examples are compiled and run too.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Manual;
