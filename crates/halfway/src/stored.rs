@@ -1,15 +1,17 @@
 //! What a corpus's header says of its cases. Nothing here runs a real device.
 
 use halfway_corpus::{Case, Header};
-use halfway_float::{Rounding, Type};
+use halfway_float::{Flags, Rounding, Type};
 use halfway_kernel::Kernel;
 use halfway_oracle::{Against, Oracle, first_divergence};
+use halfway_program::Program;
 use halfway_program::formula::Term;
 use halfway_search::{Comparison, Reference, Side};
 
-use crate::error::Result;
-use crate::setup::EXACT;
+use crate::error::{Error, Result};
+use crate::runner::raised;
 use crate::setup::header::oracle_without_kernel;
+use crate::setup::{EXACT, Setup, real};
 
 /// The remark that names the function in a corpus that has no kernel.
 pub const FUNCTION_REMARK: &str = "function";
@@ -32,6 +34,34 @@ pub fn spec(header: &Header) -> Result<Option<Oracle>> {
 /// The spec, if it was the reference.
 pub fn oracle(header: &Header) -> Result<Option<Oracle>> {
     if header.against == EXACT { spec(header) } else { Ok(None) }
+}
+
+/// What gives the exception flags of a corpus's right results.
+pub enum FlagSource {
+    Spec(Oracle),
+    /// The reference, if that is a device's model.
+    Model(Program),
+}
+
+impl FlagSource {
+    pub fn of(header: &Header) -> Result<Self> {
+        let is_model = header.against != EXACT && !real::is_real(&header.against) && header.kernel.is_some();
+        if is_model
+            && let Reference::Side(Side::Model(program)) = Setup::from_header(header)?.comparison.reference
+        {
+            return Ok(Self::Model(program));
+        }
+        spec(header)?
+            .map(Self::Spec)
+            .ok_or_else(|| Error::new("the corpus has no spec", "search again with --spec"))
+    }
+
+    pub fn flags(&self, inputs: &[u128]) -> Result<Flags> {
+        match self {
+            Self::Spec(oracle) => Ok(oracle.round(inputs)?.flags),
+            Self::Model(program) => Ok(raised(program, inputs)),
+        }
+    }
 }
 
 /// The rounding mode among a device's options: that of `ieee+rz`.

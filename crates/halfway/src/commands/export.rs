@@ -9,7 +9,8 @@ use halfway_vectors::{Export, OutputFormat, Row, SingleOperation, VectorWriter};
 
 use crate::error::{Error, Result, Status};
 use crate::output::{self, count};
-use crate::setup::{EXACT, spec_text};
+use crate::setup::{EXACT, real, spec_text};
+use crate::stored::FlagSource;
 use crate::{stored, vector_file};
 
 const EXAMPLES: &str = "\
@@ -65,13 +66,13 @@ pub fn run(args: &Args) -> Result {
     let corpus = Reader::open(&args.corpus)?;
     let (header, (format, inputs_only)) = (corpus.header(), args.format);
     let inputs_only = inputs_only || args.inputs_only || format == OutputFormat::Wc;
-    let mut results = Results::new(header, format, inputs_only)?;
+    let results = Results::new(header, format, inputs_only)?;
     let export = Export {
         name: stored::function_name(header),
         function: args.function.clone(),
         signature: header.signature.clone(),
         provenance: provenance(header),
-        operation: results.operation(),
+        operation: operation(header),
         dynamic_rounding: match header.kernel {
             Some(_) => stored::device_rounding(&header.on).unwrap_or_default(),
             None => header.rounding,
@@ -90,13 +91,14 @@ pub fn run(args: &Args) -> Result {
         {
             for row in 0..batch.len().min(left.try_into().unwrap_or(usize::MAX)) {
                 let (case, extras) = (batch.case(row), batch.extras(row));
-                writer.write(&results.row(&case, &extras)?, &mut out)?;
+                let at_case =
+                    |error: Error| error.at(output::hex_inputs(&header.signature, &case.inputs).join(" "));
+                writer.write(&results.row(&case, &extras).map_err(at_case)?, &mut out)?;
                 left -= 1;
             }
         }
         Ok(writer.finish(&mut out)?)
     })?;
-    results.give_notices();
     Ok(Status::Finished)
 }
 
@@ -130,66 +132,46 @@ fn provenance(header: &Header) -> Vec<String> {
     [found, format!("Right results: {reference}.")].into_iter().chain(assumptions).collect()
 }
 
-/// Where each case's right result and its flags come from.
+/// What fills in the right results and their flags, where they are needed and not stored.
 struct Results<'a> {
     header: &'a Header,
-    oracle: Option<Oracle>,
-    needs_result: bool,
-    needs_flags: bool,
-    /// The cases whose stored result is not the spec's.
-    departures: u64,
+    results: Option<Oracle>,
+    flags: Option<FlagSource>,
 }
 
 impl<'a> Results<'a> {
     fn new(header: &'a Header, format: OutputFormat, inputs_only: bool) -> Result<Self> {
-        let needs_flags = !inputs_only && matches!(format, OutputFormat::TestFloat | OutputFormat::FpTest);
-        let is_needed =
-            needs_flags && !header.has(Column::Flags) || !inputs_only && !header.has(Column::Want);
-        let oracle = match stored::spec(header) {
-            Ok(None) if is_needed => Err(Error::new("the corpus has no spec", "search again with --spec")),
-            Err(_) if !is_needed => Ok(None),
-            oracle => oracle,
-        };
-        let note =
-            format_args!("{format} takes what the corpus lacks from the spec; `--as inputs` needs none");
-        let oracle = oracle.map_err(|error| error.noting(note))?;
-        Ok(Self { header, oracle, needs_result: !inputs_only, needs_flags, departures: 0 })
-    }
-
-    fn operation(&self) -> Option<SingleOperation> {
-        let oracle = self.oracle.as_ref()?;
-        SingleOperation::of(oracle.formula(), self.header.signature.arity(), oracle.rounding())
-    }
-
-    fn row<'c>(&mut self, case: &'c Case, extras: &'c Extras) -> Result<Row<'c>> {
-        let header = self.header;
-        let undecided =
-            |error| Error::from(error).at(output::hex_inputs(&header.signature, &case.inputs).join(" "));
-        let want = match &self.oracle {
-            Some(oracle) if self.needs_result && !header.has(Column::Want) => {
-                oracle.value(&case.inputs).map_err(undecided)?
-            }
-            _ => case.want,
-        };
-        let flags = match (extras.flags, &self.oracle) {
-            (None, Some(oracle)) if self.needs_flags => {
-                let right = oracle.round(&case.inputs).map_err(undecided)?;
-                self.departures += u64::from(!header.signature.result.agree(right.bits, want, false));
-                Some(right.flags)
-            }
-            (flags, _) => flags,
-        };
-        let cause = header.has(Column::Cause).then(|| extras.cause.as_deref().unwrap_or_default());
-        Ok(Row { inputs: &case.inputs, want, flags, got: header.has(Column::Got).then_some(case.got), cause })
-    }
-
-    fn give_notices(&self) {
-        if self.departures > 0 {
+        let lacks = |column| !inputs_only && !header.has(column);
+        let needs_flags =
+            lacks(Column::Flags) && matches!(format, OutputFormat::TestFloat | OutputFormat::FpTest);
+        let no_results =
+            || Error::new("the corpus has neither results nor a spec", "export it `--as inputs`");
+        let results =
+            lacks(Column::Want).then(|| stored::oracle(header)?.ok_or_else(no_results)).transpose()?;
+        let flags = needs_flags.then(|| FlagSource::of(header)).transpose();
+        let flags = flags.map_err(|error| {
+            error.noting(format_args!("{format} needs exception flags; rows and csv do not"))
+        })?;
+        if flags.is_some() && real::is_real(&header.against) {
             output::notice(format_args!(
-                "the results are those of {} and the flags are the spec's, whose result differs in {} cases",
-                self.header.against,
-                count(self.departures)
+                "the results are those of {}, and the flags are the spec's",
+                header.against
             ));
         }
+        Ok(Self { header, results, flags })
     }
+
+    fn row<'c>(&self, case: &'c Case, extras: &'c Extras) -> Result<Row<'c>> {
+        let (header, inputs) = (self.header, &case.inputs[..]);
+        let want = self.results.as_ref().map_or(Ok(case.want), |oracle| oracle.value(inputs))?;
+        let flags = self.flags.as_ref().map(|source| source.flags(inputs)).transpose()?.or(extras.flags);
+        let cause = header.has(Column::Cause).then(|| extras.cause.as_deref().unwrap_or_default());
+        Ok(Row { inputs, want, flags, got: header.has(Column::Got).then_some(case.got), cause })
+    }
+}
+
+/// The IEEE operation that the spec is, if there is a spec and it is one.
+fn operation(header: &Header) -> Option<SingleOperation> {
+    let oracle = stored::spec(header).ok()??;
+    SingleOperation::of(oracle.formula(), header.signature.arity(), oracle.rounding())
 }

@@ -13,7 +13,7 @@ use self::plan::Plan;
 use self::replay::Replay;
 use crate::error::{Error, Result};
 use crate::options::KernelOptions;
-use crate::output::Report;
+use crate::output::{self, Report};
 use crate::vector_file::{self, FileOptions};
 
 const EXAMPLES: &str = "\
@@ -84,6 +84,9 @@ pub fn run(args: &Args) -> Result {
     if tally.inputs == 0 {
         let cause = format_args!("{name} holds no cases, so nothing was checked");
         return Err(Error::new(cause, "give a corpus in which the search found some"));
+    }
+    if args.kernel.reference.spec.is_some() && !tally.used_reference {
+        output::notice("the expected results are the file's; for the spec's, add --against exact");
     }
     let seconds = started.elapsed().as_secs_f64();
     if let Some(path) = &args.junit {

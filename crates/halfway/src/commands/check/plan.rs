@@ -115,11 +115,9 @@ impl Plan {
         let declared = || real::signature(&kernel, real::LONG_DOUBLE);
         let signature = target.as_ref().map_or_else(declared, |target| target.side.signature().clone());
         // A corpus says what its cases are meant to compute, whichever kernel replays them.
-        let recorded = file
-            .header()
-            .filter(|_| reference.spec.is_none())
-            .and_then(|header| stored::oracle(header).ok()?);
-        let rounding = reference.round.or(recorded.as_ref().map(Oracle::rounding)).unwrap_or_default();
+        let recorded = file.header().filter(|_| reference.spec.is_none() && reference.against.is_none());
+        let recorded = recorded.and_then(|header| stored::oracle(header).ok()?);
+        let rounding = reference.round.or(file.header().map(|header| header.rounding)).unwrap_or_default();
         let formula = match recorded.filter(|oracle| oracle.signature().arity() == signature.arity()) {
             Some(oracle) => Ok(oracle.formula().clone()),
             None if reference.spec.is_some() => Ok(kernel.spec(reference.spec.as_deref())?),

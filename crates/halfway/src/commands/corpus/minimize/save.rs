@@ -48,8 +48,8 @@ fn header(models: &[Model], function: Option<&String>) -> Header {
 pub fn write(path: &Path, args: &Args, models: &[Model], pool: &Pool, selection: &Selection) -> Result<()> {
     let (mut header, first) = (header(models, args.function.as_ref()), &models[0]);
     // Without a kernel, nothing could work the flags out later.
-    let oracle = stored::spec(first.header()).ok().flatten().filter(|_| header.kernel.is_none());
-    let flags = |inputs: &[u128]| Some(oracle.as_ref()?.round(inputs).ok()?.flags);
+    let source = stored::FlagSource::of(first.header()).ok().filter(|_| header.kernel.is_none());
+    let flags = |inputs: &[u128]| source.as_ref()?.flags(inputs).ok();
     if selection.vectors.iter().all(|((inputs, _), _)| flags(inputs).is_some()) {
         header.columns.push(Column::Flags);
     }
