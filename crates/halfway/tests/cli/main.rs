@@ -4,11 +4,15 @@
 
 mod contract;
 mod corpus;
+mod check;
 mod docs;
 mod eval;
 mod explain;
+mod export;
 mod frame;
 mod kernels;
 mod library;
 mod long_searches;
+mod minimize;
+mod report;
 mod support;
