@@ -1,6 +1,6 @@
 //! What a corpus's header says of its cases. Nothing here runs a real device.
 
-use halfway_corpus::{Case, Header};
+use halfway_corpus::{Case, Column, Header};
 use halfway_float::{Flags, Rounding, Type};
 use halfway_kernel::Kernel;
 use halfway_oracle::{Against, Oracle, first_divergence};
@@ -62,6 +62,11 @@ impl FlagSource {
             Self::Model(program) => Ok(raised(program, inputs)),
         }
     }
+}
+
+/// Whether the cases have wrong results. Hard cases have none, nor do vectors chosen for several models.
+pub fn has_got(header: &Header) -> bool {
+    header.has(Column::Got) && !header.has(Column::Hardness)
 }
 
 /// The rounding mode among a device's options: that of `ieee+rz`.

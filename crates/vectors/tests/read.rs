@@ -85,6 +85,7 @@ fn an_unclear_file_is_refused_with_its_line() {
         ("0x1,0x2,0x3,0x4\n0x1,,0x3,0x4", "line 2: a value is missing"),
         ("0x1 0x2\n", "line 1: found 2 values"),
         ("0x1 oops oops\n0x1 0x2 0x3", "line 1: `oops` is not a value"),
+        ("-0x1p0 oops oops\n0x1 0x2 0x3", "line 1: `oops` is not a value"),
         ("0x1,0x2,0x3\n#N/A,0x2,0x3", "line 2: `#N/A` is not a value"),
         ("0x1 0x2 0x3C000", "line 1: `0x3C000` is too wide for f16"),
         ("3C00 3C00 3C00 3C00 3C01", "line 1: `3C01` stands where the exception flags belong"),

@@ -127,8 +127,11 @@ fn provenance(header: &Header) -> Vec<String> {
         (_, Some(other)) => format!("those of {} on {}", other.function, header.against),
         _ => format!("those of {}", header.against),
     };
-    let found = format!("Cases from `halfway {}`{}.", header.method, subject.unwrap_or_default());
-    let assumptions = header.assumptions.iter().map(|assumption| format!("Assumes: {assumption}"));
+    let group = if header.method == "minimize" { "corpus " } else { "" };
+    let found = format!("Cases from `halfway {group}{}`{}.", header.method, subject.unwrap_or_default());
+    // Results that are the spec's rest on no model.
+    let assumptions = header.assumptions.iter().filter(|_| header.against != EXACT);
+    let assumptions = assumptions.map(|assumption| format!("Assumes: {assumption}"));
     [found, format!("Right results: {reference}.")].into_iter().chain(assumptions).collect()
 }
 
@@ -166,7 +169,7 @@ impl<'a> Results<'a> {
         let want = self.results.as_ref().map_or(Ok(case.want), |oracle| oracle.value(inputs))?;
         let flags = self.flags.as_ref().map(|source| source.flags(inputs)).transpose()?.or(extras.flags);
         let cause = header.has(Column::Cause).then(|| extras.cause.as_deref().unwrap_or_default());
-        Ok(Row { inputs, want, flags, got: header.has(Column::Got).then_some(case.got), cause })
+        Ok(Row { inputs, want, flags, got: stored::has_got(header).then_some(case.got), cause })
     }
 }
 

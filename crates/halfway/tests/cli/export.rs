@@ -71,6 +71,19 @@ fn a_model_as_the_reference_gives_its_own_flags() {
 }
 
 #[test]
+fn hard_cases_test_a_library() {
+    let scratch = Scratch::with("k.c", "float through_double(float x) { return exp(x); }");
+    scratch.run("hard exp --format f32 --range x=1..1.01 --bits 13 -o hard.hwc").success();
+    scratch.run("check k.c hard.hwc").success();
+    scratch.run("check k.c hard.hwc --round rz").status(1).stderr_has("the spec's for rz");
+    scratch.shell("halfway export hard.hwc --as wc -o exp.wc && halfway check k.c exp.wc").success();
+    scratch.run("export hard.hwc --as csv").success().stdout_has("x,want\n");
+    scratch.run("export hard.hwc --as fptest").refused("the spec is none");
+    scratch.run("export hard.hwc --as c").success().stdout_has("#define HALFWAY_FUNCTION expf");
+    scratch.run("report hard.hwc").success().stdout_has("Hardest cases").stdout_has("13 bits");
+}
+
+#[test]
 fn inputs_run_elsewhere_can_be_checked() {
     let run = |kernel| {
         format!(

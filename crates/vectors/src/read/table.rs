@@ -6,7 +6,7 @@ use super::columns::Columns;
 use super::fields::{split, words};
 use super::lines::{Line, Lines, comment};
 use super::notation::{Sample, styles};
-use super::value::{Bare, Look, Style, look, read_flags};
+use super::value::{Bare, Look, Style, look, read_flags, without_prefix};
 use super::{InputFormat, Notation, Notes, ReadError, ReadOptions, Source, Vector, quoted};
 
 pub(super) struct Table<'a> {
@@ -143,7 +143,8 @@ fn is_row(words: &[&str], signature: &Signature, under_names: bool) -> bool {
         _ => true,
     };
     let values = words.iter().filter(is_value).count();
-    let starts_as_one = is_pattern(words[0]) && Type::from_name(words[0]).is_none();
+    let starts_as_one = without_prefix(words[0].trim_start_matches(['+', '-'])).is_some()
+        || is_pattern(words[0]) && Type::from_name(words[0]).is_none();
     !Columns::are_named(words, signature)
         && (2 * values > words.len() || starts_as_one || under_names && values > 0)
 }

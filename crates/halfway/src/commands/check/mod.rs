@@ -7,7 +7,7 @@ mod tally;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use halfway_vectors::{ReadOptions, Results, SingleOperation};
+use halfway_vectors::{ReadOptions, Results, SingleOperation, Vector};
 
 use self::plan::Plan;
 use self::replay::Replay;
@@ -79,7 +79,9 @@ pub fn run(args: &Args) -> Result {
     };
     let (name, is_corpus) = (file.name.clone(), file.header().is_some());
     let mut replay = Replay::new(&plan, if is_corpus { "case" } else { "line" });
-    let skipped = file.for_each(&plan.signature, options, |vector| replay.push(vector))?;
+    let skipped = file.for_each(&plan.signature, options, |vector| {
+        replay.push(Vector { flags: vector.flags.filter(|_| args.flags != FlagPolicy::Ignore), ..vector })
+    })?;
     let tally = replay.finish()?;
     if tally.inputs == 0 {
         let cause = format_args!("{name} holds no cases, so nothing was checked");

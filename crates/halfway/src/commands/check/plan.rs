@@ -132,7 +132,6 @@ impl Plan {
         let base = self.on.split('+').next();
         let is_cpu = halfway_model_cpu::MODELS.iter().any(|model| Some(model.name) == base);
         let obstacle = match &self.subject {
-            _ if policy == FlagPolicy::Ignore => "--flags ignore was given",
             _ if self.prefers_reference && self.oracle().is_none() => "the reference is not the spec",
             Some(Side::Real(_)) => "a real device returns only results",
             Some(Side::Model(_)) if policy == FlagPolicy::Auto && !is_cpu => "a GPU has none",

@@ -110,7 +110,7 @@ impl<'a> Replay<'a> {
     fn flags(&mut self, vector: &Vector, as_recorded: bool) -> Option<(Flags, Flags)> {
         let recorded = vector.flags?;
         if let Some(obstacle) = &self.plan.flags_obstacle {
-            if !std::mem::replace(&mut self.tally.has_flags, true) {
+            if !std::mem::replace(&mut self.tally.told_of_flags, true) {
                 output::notice(format_args!("the file's exception flags are not compared: {obstacle}"));
             }
             return None;

@@ -67,7 +67,7 @@ pub struct Tally {
     /// Whether any expected result came from the reference.
     pub used_reference: bool,
     /// Whether the user has been told that the file's flags are not compared.
-    pub has_flags: bool,
+    pub told_of_flags: bool,
     pub flags_compared: u64,
     disagreements: u64,
     /// Those of the disagreements that are in the flags alone.

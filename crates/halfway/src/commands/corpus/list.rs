@@ -165,7 +165,7 @@ impl<'a> Printer<'a> {
     fn print_headings(&mut self) -> io::Result<()> {
         let signature = &self.header.signature;
         let arguments = signature.parameters.iter().map(|parameter| (parameter.name.as_str(), parameter.ty));
-        let results: &[_] = if self.header.has(Column::Hardness) { &["want"] } else { &["got", "want"] };
+        let results: &[_] = if stored::has_got(self.header) { &["got", "want"] } else { &["want"] };
         for (name, ty) in arguments.chain(results.iter().map(|&name| (name, signature.result))) {
             write!(self.out, "{:width$} ", name.escape_debug().to_string(), width = ty.hex_digits() + 2)?;
         }
@@ -180,7 +180,7 @@ impl<'a> Printer<'a> {
             return write!(self.out, "{separator}\n  {json}");
         }
         let signature = &self.header.signature;
-        let got = (!self.header.has(Column::Hardness)).then_some(case.got);
+        let got = stored::has_got(self.header).then_some(case.got);
         let inputs =
             signature.parameters.iter().map(|parameter| parameter.ty).zip(case.inputs.iter().copied());
         let results = got.into_iter().chain([case.want]).map(|bits| (signature.result, bits));
@@ -207,6 +207,9 @@ impl<'a> Printer<'a> {
 
     fn json(&self, case: &Case, extras: &Extras) -> Value {
         let mut json = output::case_json(&self.header.signature, &case.inputs, case.got, case.want);
+        if !self.header.has(Column::Got) {
+            json["got"] = Value::Null;
+        }
         let shows = |detail, column| self.args.show.contains(&detail) || self.header.has(column);
         if shows(Detail::Ulp, Column::UlpError) {
             json["ulp"] = json!(extras.ulp_error);

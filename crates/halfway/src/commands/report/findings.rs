@@ -10,6 +10,7 @@ use super::survey::{Exhibit, Survey};
 use crate::explain::explain;
 use crate::output::{self, Report, count, counted};
 use crate::setup::{EXACT, Setup};
+use crate::stored;
 
 /// The most causes that are listed, and the most cases.
 const CAUSES: usize = 24;
@@ -18,15 +19,15 @@ const CASES: usize = 8;
 /// The sections about the stored cases, without those that would be empty.
 pub fn findings(corpus: &Reader, survey: Survey, setup: Option<&Setup>) -> Vec<(String, Vec<Block>)> {
     let (header, found) = (corpus.header(), corpus.summary().disagreements);
-    let (ty, stored) = (header.signature.result, counted(survey.stored.into(), "stored case"));
+    let (ty, kept) = (header.signature.result, counted(survey.stored.into(), "stored case"));
     let basis = match survey.sample.len() as u64 {
-        all if all == survey.stored => format!("Over the {stored}."),
-        some => format!("Over an even sample of {} of the {stored}.", count(some)),
+        all if all == survey.stored => format!("Over the {kept}."),
+        some => format!("Over an even sample of {} of the {kept}.", count(some)),
     };
     let chart = |bars: Vec<Bar>, note: String| {
         if bars.is_empty() { Vec::new() } else { vec![Block::Bars(bars), Block::Note(note)] }
     };
-    let errors = if header.has(Column::Got) {
+    let errors = if stored::has_got(header) {
         survey.errors(|case| ty.is_finite(case.got) && ty.is_finite(case.want)).bars()
     } else {
         Vec::new()
@@ -119,7 +120,7 @@ fn cause_bars(header: &Header, survey: &Survey) -> Vec<Bar> {
 
 fn case_line(header: &Header, case: &Case) -> String {
     let inputs = || output::hex_inputs(&header.signature, &case.inputs).join(" ");
-    match (header.has(Column::Got), header.has(Column::Want)) {
+    match (stored::has_got(header), header.has(Column::Want)) {
         (true, true) => output::case_text(&header.signature, &case.inputs, case.got, case.want),
         (_, true) => format!("{} should give {}", inputs(), header.signature.result.hex(case.want)),
         _ => inputs(),
@@ -150,7 +151,7 @@ fn case_block(
             .map(|(parameter, &bits)| (&*parameter.name, parameter.ty, bits));
         let results = [(Column::Got, case.got), (Column::Want, case.want)]
             .into_iter()
-            .filter(|&(column, _)| header.has(column));
+            .filter(|&(column, _)| column == Column::Want || stored::has_got(header));
         let values = inputs.chain(results.map(|(column, bits)| (column.name(), result, bits)));
         let lines = values.map(|(name, ty, bits)| format!("{name:6} {}", output::value(ty, bits)));
         lines.chain(extras.cause.iter().map(|cause| format!("cause  {cause}"))).collect::<Vec<_>>().join("\n")

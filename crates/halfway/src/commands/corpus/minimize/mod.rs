@@ -3,14 +3,13 @@
 mod model;
 mod save;
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use halfway_corpus::Reader;
 use halfway_vectors::minimize::{Candidates, Pool, Selection};
 use serde_json::json;
 
-use self::model::{Model, evidence, open_models, reference_of};
+use self::model::{Model, evidence, open_models};
 use crate::error::{Error, Result, Status};
 use crate::output::{self, Report, count, counted};
 use crate::progress::Progress;
@@ -92,11 +91,8 @@ fn gather(models: &[Model]) -> Result<Pool> {
     let columns =
         columns(models[0].setup.signature().arity(), pool.vectors.iter().map(|(inputs, _)| &inputs[..]));
     let inputs: Vec<_> = columns.iter().map(Vec::as_slice).collect();
-    let mut references = BTreeSet::new();
     for (number, model) in models.iter().enumerate() {
-        if references.insert(reference_of(model.header())) {
-            model.check_reference(&pool, &inputs)?;
-        }
+        model.check_reference(&pool, &inputs)?;
         for (vector, cause) in model.caught_by(&pool, &inputs)? {
             pool.mark(vector, number, &cause);
         }

@@ -131,15 +131,7 @@ pub fn open_models(paths: &[PathBuf]) -> Result<Vec<Model>> {
                 count(found)
             ));
         }
-        let sides = |header: &Header| {
-            (
-                header.kernel.clone(),
-                header.on.clone(),
-                header.settings.get("cflags").cloned(),
-                reference_of(header),
-            )
-        };
-        match models.iter_mut().find(|model| sides(model.header()) == sides(header)) {
+        match models.iter_mut().find(|model| have_same_sides(model.header(), header)) {
             Some(model) => model.corpora.push(corpus),
             None => {
                 let setup = Setup::from_header(header).map_err(|error| error.at(path.display()))?;
@@ -160,11 +152,10 @@ pub fn open_models(paths: &[PathBuf]) -> Result<Vec<Model>> {
     Ok(models)
 }
 
-/// Text that is the same for two corpora only if their references are.
-pub fn reference_of(header: &Header) -> String {
-    let names: Vec<_> = header.signature.parameters.iter().map(|parameter| &parameter.name).collect();
-    let source = header.against_kernel.as_ref().or(header.kernel.as_ref()).filter(|_| header.spec.is_none());
-    format!("{:?}", (&header.against, &header.spec, header.rounding, names, source))
+fn have_same_sides(a: &Header, b: &Header) -> bool {
+    (&a.kernel, &a.on, a.settings.get("cflags")) == (&b.kernel, &b.on, b.settings.get("cflags"))
+        && (&a.against_kernel, &a.against, &a.spec, a.rounding)
+            == (&b.against_kernel, &b.against, &b.spec, b.rounding)
 }
 
 /// The weakest evidence of any model, and all their assumptions.
