@@ -2,9 +2,9 @@
 
 #![allow(dead_code)]
 
+mod check;
 mod contract;
 mod corpus;
-mod check;
 mod docs;
 mod eval;
 mod explain;
