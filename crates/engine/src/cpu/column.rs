@@ -142,7 +142,12 @@ impl Column {
 
     /// Appends `count` consecutive patterns, from `first`.
     pub fn extend_counting(&mut self, first: u128, count: usize) {
-        self.extend((0..count).map(|step| first + step as u128));
+        let start = self.len;
+        self.resize(start + count);
+        with_word!(self.kind, W => {
+            let slots = self.words_mut::<W>()[start..][..count].iter_mut();
+            slots.enumerate().for_each(|(step, slot)| *slot = W::cut(first).wrapping_add(W::cut(step as u128)));
+        });
     }
 
     /// Appends a copy of the values at these positions.

@@ -70,23 +70,6 @@ impl Interpreter {
     }
 
     pub fn run(&mut self, inputs: &[&Column], window: &Window, outputs: &mut [Column]) {
-        #[cfg(target_arch = "x86_64")]
-        #[allow(unsafe_code)]
-        if self.isa.has_half() {
-            // SAFETY: an `Isa` exists only for what the processor has.
-            return unsafe { self.run_avx2(inputs, window, outputs) };
-        }
-        self.run_blocks(inputs, window, outputs);
-    }
-
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,fma,f16c")]
-    fn run_avx2(&mut self, inputs: &[&Column], window: &Window, outputs: &mut [Column]) {
-        self.run_blocks(inputs, window, outputs);
-    }
-
-    #[inline(always)]
-    fn run_blocks(&mut self, inputs: &[&Column], window: &Window, outputs: &mut [Column]) {
         let mut written = 0;
         for row in window.rows.clone() {
             for start in (0..window.lanes).step_by(BLOCK) {
@@ -104,19 +87,39 @@ impl Interpreter {
                             let operand = |at: usize| {
                                 &self.slots[self.slot_of[inst.operands[at.min(inst.operands.len() - 1)]]]
                             };
-                            Block { out, operands: [operand(0), operand(1), operand(2)], count }
+                            Block { out, operands: [0, 1, 2].map(operand), count, isa: self.isa }
                                 .execute(inst);
                         }
                     }
                     std::mem::swap(&mut self.spare, &mut self.slots[slot]);
                 }
                 for (output, &reg) in outputs.iter_mut().zip(&self.lanes.outputs) {
-                    store(&self.slots[self.slot_of[reg]], count, output, written);
+                    vectorised(
+                        self.isa,
+                        #[inline(always)]
+                        || store(&self.slots[self.slot_of[reg]], count, output, written),
+                    );
                 }
                 written += count;
             }
         }
     }
+}
+
+/// Runs a loop as compiled for `isa`. Each loop is a function of its own, which keeps the build quick.
+#[inline(never)]
+fn vectorised(isa: Isa, body: impl FnOnce()) {
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unsafe_code)]
+    if isa.has_half() {
+        #[target_feature(enable = "avx2,fma,f16c")]
+        fn with_avx2(body: impl FnOnce()) {
+            body();
+        }
+        // SAFETY: an `Isa` exists only for what the processor has.
+        return unsafe { with_avx2(body) };
+    }
+    body();
 }
 
 #[inline(always)]
@@ -137,6 +140,7 @@ struct Block<'a> {
     out: &'a mut Column,
     operands: [&'a Column; 3],
     count: usize,
+    isa: Isa,
 }
 
 #[inline(always)]
@@ -168,16 +172,21 @@ macro_rules! bit_op {
 }
 
 impl Block<'_> {
-    #[inline(always)]
     fn map<A: Word, B: Word, Out: Word>(self, f: impl Fn(A, B, B) -> Out) {
         let [a, b, c] = self.operands;
         let (a, b, c) = (&a.words()[..self.count], &b.words()[..self.count], &c.words()[..self.count]);
-        for (((out, &a), &b), &c) in self.out.words_mut()[..self.count].iter_mut().zip(a).zip(b).zip(c) {
-            *out = f(a, b, c);
-        }
+        let lanes = self.out.words_mut()[..self.count].iter_mut().zip(a).zip(b).zip(c);
+        vectorised(
+            self.isa,
+            #[inline(always)]
+            || {
+                for (((out, &a), &b), &c) in lanes {
+                    *out = f(a, b, c);
+                }
+            },
+        );
     }
 
-    #[inline(always)]
     fn compare<W: Word, T: PartialOrd>(self, predicate: Predicate, read: impl Fn(W) -> T) {
         specialise!(predicate, P: Predicate in [Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual] => {
             self.map(|a: W, b: W, _| {
@@ -194,8 +203,13 @@ impl Block<'_> {
         });
     }
 
-    #[inline(always)]
     fn execute(self, inst: &Inst) {
+        #[cfg(target_arch = "x86_64")]
+        #[allow(unsafe_code)]
+        // SAFETY: an `Isa` exists only for what the processor has.
+        if self.isa.has_half() && unsafe { super::avx2::execute(inst, self.operands, self.out, self.count) } {
+            return;
+        }
         let wide = self.operands[0].kind() == Kind::W64;
         match inst.op {
             LaneOp::Bits(op) if wide => bit_op!(self, op, u64, i64),
@@ -220,8 +234,6 @@ impl Block<'_> {
                     self.map(|a: u64, _: u64, _| narrow(f64::from_bits(a), R).to_bits());
                 })
             }
-            #[cfg(target_arch = "x86_64")]
-            LaneOp::RoundHalf(_) | LaneOp::HalvesDiffer(..) => self.halves(&inst.op),
             LaneOp::Scalar(ref op, ref types, ty) => with_word!(inst.kind, W => {
                 let mut operands = [(Type::BOOL, 0); 3];
                 for (lane, out) in self.out.words_mut::<W>()[..self.count].iter_mut().enumerate() {
@@ -236,7 +248,6 @@ impl Block<'_> {
         }
     }
 
-    #[inline(always)]
     fn floats<F: Real>(self, op: &LaneOp) {
         match *op {
             LaneOp::Float(operation, rounding) => {
@@ -258,37 +269,6 @@ impl Block<'_> {
             LaneOp::ToInt => self.map(|a: F::Bits, _: F::Bits, _| F::of(a).to_signed()),
             LaneOp::CompareFloats(predicate) => self.compare(predicate, F::of),
             _ => unreachable!("{op:?} is not an operation on carriers"),
-        }
-    }
-
-    #[cfg(target_arch = "x86_64")]
-    #[allow(unsafe_code)]
-    #[inline(always)]
-    fn halves(self, op: &LaneOp) {
-        use std::arch::x86_64::{__m256, _mm256_cvtph_ps, _mm256_cvtps_ph};
-        let round = |lanes: [u32; 8], rounding| {
-            // SAFETY: these operations are lowered only for an `Isa` with F16C, and the arrays are plain
-            // bits of the vector's size.
-            unsafe {
-                let x = std::mem::transmute::<[u32; 8], __m256>(lanes);
-                std::mem::transmute::<__m256, [u32; 8]>(_mm256_cvtph_ps(match rounding {
-                    Rounding::Down => _mm256_cvtps_ph::<1>(x),
-                    Rounding::Up => _mm256_cvtps_ph::<2>(x),
-                    Rounding::TowardZero => _mm256_cvtps_ph::<3>(x),
-                    _ => _mm256_cvtps_ph::<0>(x),
-                }))
-            }
-        };
-        let [a, b, _] = self.operands.map(|column| column.words::<u32>()[..self.count].as_chunks().0);
-        for ((out, &a), &b) in self.out.words_mut::<u32>().as_chunks_mut().0.iter_mut().zip(a).zip(b) {
-            *out = match *op {
-                LaneOp::HalvesDiffer(first, second) => {
-                    let (a, b) = (round(a, first), round(b, second));
-                    std::array::from_fn(|lane| mask(a[lane] != b[lane]))
-                }
-                LaneOp::RoundHalf(rounding) => round(a, rounding),
-                _ => unreachable!("{op:?} is not an operation on halves"),
-            };
         }
     }
 }

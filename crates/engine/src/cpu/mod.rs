@@ -1,5 +1,7 @@
 //! Running lane code on this processor, with the widest vectors that it has.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 #[cfg(all(target_arch = "x86_64", unix))]
 mod avx512;
 mod batch;

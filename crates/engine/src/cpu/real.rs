@@ -144,10 +144,18 @@ fn directed_double(operation: Operation, a: f64, b: f64, c: f64, rounding: Round
         Operation::Div => (-nearest).mul_add(b, a) * b.signum(),
         _ => (-nearest).mul_add(nearest, a),
     };
+    let is_special = |x: f64| x == 0.0 || !x.is_finite();
+    if operation != Operation::Fma && (is_special(a) || is_special(b)) {
+        return nearest;
+    }
     if operation != Operation::Fma && nearest.is_finite() && nearest.abs() >= SAFE && a.abs() >= SAFE {
         return nearest.corrected(lost, rounding);
     }
-    let operands = [a, b, c].map(Float::from);
+    in_software(operation, [a, b, c].map(Float::from), rounding)
+}
+
+#[inline(never)]
+fn in_software(operation: Operation, operands: [Float; 3], rounding: Rounding) -> f64 {
     let result = operation.apply(&operands[..operation.arity()], Format::F64, Env::from(rounding));
     f64::from_bits(result.value.bits() as u64)
 }

@@ -106,11 +106,6 @@ impl Scan {
         }
     }
 
-    /// Like [`Scan::run`], for lanes that are likely to need attention.
-    pub fn probe(&mut self, row: usize, lanes: Range<usize>, mut visit: impl FnMut(Marks)) {
-        self.run_full(row..row + 1, lanes, &mut visit);
-    }
-
     /// Runs the screen or the full code, and clears the bits beyond each row's end. Returns the number of
     /// words in a row.
     fn execute(&mut self, screen: bool, rows: Range<usize>, lanes: &Range<usize>) -> usize {
@@ -156,7 +151,11 @@ impl Scan {
             let pieces = rest_of_row.chunks(PIECE).take_while(|piece| any(piece)).count();
             let length = rest_of_row.len().min(pieces * PIECE);
             let start = lanes.start + word * GROUP;
-            self.probe(rows.start + row, start..lanes.end.min(start + length * GROUP), &mut *visit);
+            self.run_full(
+                rows.start + row..rows.start + row + 1,
+                start..lanes.end.min(start + length * GROUP),
+                visit,
+            );
             (at, marked) = (first + length, marked + pieces);
         }
         marked

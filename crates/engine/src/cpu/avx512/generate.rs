@@ -84,38 +84,28 @@ impl Body {
         self.steps.iter().map(needs).collect()
     }
 
-    /// The most vectors, and the most masks, that the steps keep alive at once.
-    fn pressure(&self) -> [usize; 2] {
-        let mut alive = vec![false; self.insts.len()];
-        self.invariants.iter().for_each(|&reg| alive[reg] = true);
-        let (mut now, mut most) = ([0usize; 2], [0; 2]);
-        let file = |reg: Reg| usize::from(self.insts[reg].kind == Kind::Mask);
+    /// The most vectors that the steps keep alive at once.
+    fn pressure(&self) -> usize {
+        let mut counted: Vec<_> = self.insts.iter().map(|inst| inst.kind == Kind::Mask).collect();
+        self.invariants.iter().for_each(|&reg| counted[reg] = true);
+        let (mut now, mut most) = (0, 0);
         for (&(step, _), needed) in self.steps.iter().zip(self.uses()).rev() {
-            needed
-                .into_iter()
-                .for_each(|reg| now[file(reg)] += usize::from(!std::mem::replace(&mut alive[reg], true)));
-            most = [0, 1].map(|file| most[file].max(now[file]));
-            if let Step::Compute(reg) = step {
-                now[file(reg)] -= 1;
-            }
+            now += needed.into_iter().filter(|&reg| !std::mem::replace(&mut counted[reg], true)).count();
+            most = now.max(most);
+            now -= usize::from(matches!(step, Step::Compute(reg) if self.insts[reg].kind != Kind::Mask));
         }
         most
     }
 }
 
-/// The most copies, up to four, that spill little.
-fn unroll(lanes: &Lanes, per_row: &[bool]) -> (Body, usize) {
-    let [vectors, masks] = Body::new(lanes, per_row, 1).pressure();
-    let copies = if vectors <= 8 && masks <= 2 { 4 } else { 2 };
-    (Body::new(lanes, per_row, copies), copies)
-}
-
 pub(super) fn function(lanes: &Lanes, per_row: &[bool]) -> Function {
     /// An instruction has up to four operands and a result.
     const LEAST_WORKING: usize = 6;
-    let (mut body, copies) = unroll(lanes, per_row);
+    // More copies pay, spills and all, until the loop outgrows the cache of decoded instructions.
+    let copies = if lanes.insts.len() <= 250 { 4 } else { 2 };
+    let mut body = Body::new(lanes, per_row, copies);
     let uses = body.uses();
-    let working = (body.pressure()[0] + 2).clamp(LEAST_WORKING, VECTORS.into());
+    let working = (body.pressure() + 2).clamp(LEAST_WORKING, VECTORS.into());
     let mut use_counts = vec![0; body.insts.len()];
     uses.iter().flatten().for_each(|&reg| use_counts[reg] += 1);
     body.invariants.sort_by_key(|&reg| std::cmp::Reverse(use_counts[reg]));
