@@ -5,5 +5,5 @@ mod substitute;
 mod tiles;
 
 pub use extent::{Extent, extents};
-pub use substitute::{Substitution, Variable};
+pub use substitute::{Substitution, Variable, nan_bits_observed};
 pub use tiles::{Classifier, Likeness, Stratum, Wanted};

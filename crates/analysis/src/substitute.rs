@@ -167,8 +167,9 @@ fn aliases(program: &Program) -> Vec<Alias> {
     aliases
 }
 
-/// For each node, whether the result can depend on which NaN it is.
-fn nan_bits_observed(program: &Program, in_result: bool) -> Vec<bool> {
+/// For each node, whether the result can depend on which NaN it is. `in_result` says whether the bits of
+/// a NaN result matter.
+pub fn nan_bits_observed(program: &Program, in_result: bool) -> Vec<bool> {
     let mut observed = vec![false; program.nodes().len()];
     observed[program.result().index()] = in_result;
     for id in program.ids().rev() {

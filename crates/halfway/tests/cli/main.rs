@@ -16,3 +16,4 @@ mod long_searches;
 mod minimize;
 mod report;
 mod support;
+mod sweep;

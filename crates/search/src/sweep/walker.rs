@@ -151,19 +151,13 @@ impl Walker {
 
     /// Visits the inputs with these numbers, and examines all that are marked.
     pub fn walk(&mut self, range: Range<u128>, visitor: &mut impl Visitor) -> Result<(), RealError> {
-        self.advance(range, false, visitor)?;
+        self.advance(range, visitor)?;
         self.flush(visitor);
         Ok(())
     }
 
-    /// Like [`Walker::walk`], but the last marked inputs wait for more, or for [`Walker::flush`]. `likely`
-    /// says that the range is expected to have marks.
-    pub fn advance(
-        &mut self,
-        mut range: Range<u128>,
-        likely: bool,
-        visitor: &mut impl Visitor,
-    ) -> Result<(), RealError> {
+    /// Like [`Walker::walk`], but the last marked inputs wait for more, or for [`Walker::flush`].
+    pub fn advance(&mut self, mut range: Range<u128>, visitor: &mut impl Visitor) -> Result<(), RealError> {
         while !range.is_empty() && !visitor.is_done() {
             let row = divide(range.start, self.width);
             let left = (range.end - range.start).min(self.stride as u128) as usize;
@@ -174,12 +168,7 @@ impl Walker {
             let (rows, lanes) =
                 (row..row_count.min(row + whole_rows.max(1)), lane..lane_count.min(lane + left));
             range.start += (rows.len() * lanes.len()) as u128;
-            let take = |marks: Marks| self.loaded.take(&marks, visitor);
-            if likely && rows.len() == 1 {
-                self.scan.probe(row, lanes, take)
-            } else {
-                self.scan.run(rows, lanes, take)
-            }
+            self.scan.run(rows, lanes, |marks| self.loaded.take(&marks, visitor));
         }
         Ok(())
     }

@@ -113,7 +113,7 @@ impl Job for ExpandingJob<'_> {
             walker.set_grid(images.grid.clone());
             let mut expander = Expander { images, waiting, sink };
             for row in marked {
-                walker.advance(row * width..part.rows.end.min(row + block) * width, true, &mut expander)?;
+                walker.advance(row * width..part.rows.end.min(row + block) * width, &mut expander)?;
             }
             walker.flush(&mut expander);
         }

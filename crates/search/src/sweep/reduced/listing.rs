@@ -160,7 +160,6 @@ impl Job for ListingJob<'_> {
             for marked in guide.marked(&positions) {
                 walker.advance(
                     range.start.max(start + marked.start)..range.end.min(start + marked.end),
-                    true,
                     &mut lister,
                 )?;
             }

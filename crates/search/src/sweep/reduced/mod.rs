@@ -6,6 +6,7 @@
 //! lists the cases that are to be kept.
 
 mod bands;
+mod conversions;
 mod counting;
 mod expanding;
 mod images;
@@ -81,6 +82,7 @@ impl Reduced {
     /// `None` if no reduction is proved, or none pays. `work` is the cost of an input.
     pub fn plan(comparison: &Comparison, domain: &Domain, with_errors: bool, work: u64) -> Option<Self> {
         let (arity, size) = (comparison.signature().arity(), domain.size()?);
+        let comparison = &conversions::recognise(comparison, size);
         let varies = |at: &usize| domain.arguments()[*at].len() > 1;
         let space = |product: Option<Variable>| {
             let is_factor = |at| matches!(product, Some(Variable::Product(first, second, _)) if at == first || at == second);
