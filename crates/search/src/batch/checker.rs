@@ -36,6 +36,9 @@ impl Checked {
                 (examined.results(at), examined.category(at).is_finite().then(|| examined.error(at)));
             return self.disagreements.push(Finding { row, got, want, error });
         }
+        if examined.is_undefined(at) {
+            return self.undefined.push(row);
+        }
         match examined.judge(at) {
             Verdict::Agree(_) => {}
             Verdict::Disagree { got, want } => {

@@ -26,8 +26,10 @@ pub(crate) struct Examined<'a> {
 
 impl Examiner {
     pub fn new(comparison: &Comparison, detail: Detail, isa: Isa) -> Self {
-        let (batch, category) =
-            (Batch::new(&comparison.joint(detail), isa), Category::program(comparison.signature().result));
+        let (batch, category) = (
+            Batch::new(&comparison.joint_with_undefined(detail), isa),
+            Category::program(comparison.signature().result),
+        );
         Self { comparison: comparison.clone(), batch, category }
     }
 
@@ -57,6 +59,12 @@ impl Examined<'_> {
     #[inline]
     pub fn is_settled(&self, at: usize) -> bool {
         self.unsettled[at] == 0
+    }
+
+    /// Whether an unsettled input is already known to have no defined result.
+    #[inline]
+    pub fn is_undefined(&self, at: usize) -> bool {
+        self.outputs[self.outputs.len() - 1].get(at) == 1
     }
 
     /// Writes an input over `inputs`.

@@ -41,6 +41,18 @@ impl Comparison {
 
     /// The program whose arguments are the inputs and then the result of each real device.
     pub(crate) fn joint(&self, detail: Detail) -> Program {
+        let (builder, outputs, _) = self.build_joint(detail);
+        builder.finish_all(&outputs)
+    }
+
+    /// The joint program with one last output more: whether the input is known to have no defined result.
+    fn joint_with_undefined(&self, detail: Detail) -> Program {
+        let (builder, mut outputs, undefined) = self.build_joint(detail);
+        outputs.push(undefined);
+        builder.finish_all(&outputs)
+    }
+
+    fn build_joint(&self, detail: Detail) -> (Builder, Vec<Id>, Id) {
         let signature = self.signature();
         let result = Parameter { name: "result".to_owned(), ty: signature.result };
         let results = std::iter::repeat_n(result, self.real_devices().len());
@@ -65,7 +77,11 @@ impl Comparison {
             let (low, high) = self.error_bounds(&mut builder, &arguments, got.value, want.value);
             outputs.extend([low, high, Category::build(&mut builder, got.value, want.value)]);
         }
-        builder.finish_all(&outputs)
+        // A guard may read a function's value, and means nothing where that is undecided.
+        let guards_are_open = if let Reference::Side(_) = self.reference { undecided } else { got.undecided };
+        let guards_hold = builder.not(guards_are_open);
+        let undefined = builder.int(IntOp::And, undefined, guards_hold);
+        (builder, outputs, undefined)
     }
 
     fn error_bounds(&self, builder: &mut Builder, arguments: &[Id], got: Id, want: Id) -> (Id, Id) {

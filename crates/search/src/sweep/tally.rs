@@ -141,7 +141,7 @@ impl<M: Meaning> Counter<'_, '_, '_, M> {
                 0;
                 if M::IS_PLAIN && !self.sink.is_full() { examined.comparison.signature().arity() } else { 0 }
             ];
-        let mut disagrees = false;
+        let (mut disagrees, mut first_undefined, mut undefined) = (false, None, 0);
         for at in span {
             let (got, want) = if examined.is_settled(at) {
                 self.tally.count(examined.category(at), weight);
@@ -150,6 +150,10 @@ impl<M: Meaning> Counter<'_, '_, '_, M> {
                     continue;
                 }
                 examined.results(at)
+            } else if examined.is_undefined(at) {
+                (first_undefined, undefined) =
+                    (first_undefined.or(Some(at)), undefined + weight[0] + weight[1]);
+                continue;
             } else if let Some(results) = self.settle(examined, at, (row, places.lane(at)), weight) {
                 disagrees = true;
                 results
@@ -160,6 +164,9 @@ impl<M: Meaning> Counter<'_, '_, '_, M> {
                 examined.read_inputs(at, &mut inputs);
                 self.sink.push(&inputs, got, want);
             }
+        }
+        if let Some(at) = first_undefined {
+            self.tally.summary.undefined.add(&self.meaning.first(row, places.lane(at)), undefined);
         }
         if disagrees {
             self.meaning.mark(row);

@@ -28,6 +28,7 @@ impl Visitor for Lister<'_, '_> {
         for at in 0..examined.len() {
             let (got, want) = match examined.is_settled(at).then(|| examined.results(at)) {
                 Some(results) => results,
+                None if examined.is_undefined(at) => continue,
                 None if self.is_done() => return,
                 None => match examined.judge(at) {
                     Verdict::Disagree { got, want } => (got, want),
