@@ -36,7 +36,7 @@ impl Chip {
 
     fn divide_approximately(&self, lowering: &mut Lowering, a: Id, b: Id) -> Id {
         if lowering.builder.constant_bits(a) == Some(Float::one(Format::F32).bits()) {
-            return match radicand(lowering, b).filter(|_| self.fast_math) {
+            return match radicand(lowering, b) {
                 Some(x) => self.reciprocal_root(lowering, x),
                 None => self.reciprocal(lowering, b),
             };

@@ -2,7 +2,7 @@
 
 use halfway_float::{Env, Flush, Format, Operation, Rounding};
 use halfway_program::lower::Lowering;
-use halfway_program::{Id, Predicate};
+use halfway_program::{Id, Op, Predicate};
 
 /// 24 bits, with room for every product of two normal floats: from 2^-252 to below 2^256.
 const PRODUCT: Format = Format::ieee(10, 24);
@@ -24,7 +24,11 @@ pub(crate) fn multiply_add(lowering: &mut Lowering, [a, b, c]: [Id; 3]) -> Id {
     lowering.remark("contracted into mad, which rounds the product to nearest when the addend is zero");
     let rounded = lowering.arith(Operation::Mul, &[a, b], Format::F32);
     let plain = lowering.arith(Operation::Add, &[rounded, c], Format::F32);
-    let zero = lowering.number(0.0, Format::F32);
-    let nothing_to_add = lowering.compare(Predicate::Equal, c, zero);
+
+    lowering.remark("contracted into mad, which cuts the product unless the addend is zero");
+    // Zero and the subnormals are below the least normal number, and a NaN is not.
+    let magnitude = lowering.builder.like_first(Op::Abs, &[c]);
+    let least = lowering.builder.float(f32::MIN_POSITIVE);
+    let nothing_to_add = lowering.builder.compare(Predicate::Less, magnitude, least);
     lowering.builder.select(nothing_to_add, plain, sum)
 }

@@ -34,15 +34,18 @@ pub(crate) enum Instruction {
 const FLOAT_REDUCTION: u32 = 70;
 
 impl Instruction {
-    /// The bounds of the PTX manual. That for `ex2` is 2 ulp from the correctly rounded result.
+    /// The bounds of the PTX manual. That for `ex2` is 2 ulp from the correctly rounded result. Up to 2 pi
+    /// the manual gives the cosine 2^-20.5 too, but over every float its error reaches 2^-20.427.
     fn contract(self, evidence: Evidence) -> Contract {
         use ErrorBound::{Absolute, Relative, Ulps};
         let (least, greatest) = (f64::from(f32::MIN_POSITIVE), f64::from(f32::MAX));
         let power = f64::exp2;
-        let angles = vec![
-            (-2.0 * PI, 2.0 * PI, Absolute(power(-20.5))),
-            (-100.0 * PI, 100.0 * PI, Absolute(power(-14.7))),
-        ];
+        let angles = |near: f64| {
+            vec![
+                (-2.0 * PI, 2.0 * PI, Absolute(power(near))),
+                (-100.0 * PI, 100.0 * PI, Absolute(power(-14.7))),
+            ]
+        };
         let (name, function, bounds) = match self {
             Self::Rcp => (
                 "rcp",
@@ -56,8 +59,8 @@ impl Instruction {
                 let (near, far) = (Absolute(power(-22.0)), Relative(power(-22.0)));
                 ("lg2", Function::Log2, vec![(0.5, 2.0, near), (least, 0.5, far), (2.0, greatest, far)])
             }
-            Self::Sin => ("sin", Function::Sin, angles),
-            Self::Cos => ("cos", Function::Cos, angles),
+            Self::Sin => ("sin", Function::Sin, angles(-20.5)),
+            Self::Cos => ("cos", Function::Cos, angles(-20.4)),
         };
         Contract { name, function, bounds, evidence }
     }
