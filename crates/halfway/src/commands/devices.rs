@@ -16,8 +16,16 @@ const REAL: [(&str, &str, &[&[Switch]]); 4] = [
         "real: the kernel compiled by NVRTC and run on the local GPU",
         halfway_model_nvidia::MODELS[0].options,
     ),
-    ("lib:PATH:SYMBOL", "real: a function in a shared library", &[]),
-    ("exec:COMMAND", "real: a process that answers each row of input bits with result bits", &[]),
+    (
+        "lib:PATH:SYMBOL",
+        "real: a function in a shared library (lib+bits: or lib+native: for 16-bit floats)",
+        &[],
+    ),
+    (
+        "exec:COMMAND",
+        "real: a process that answers each row of input bits with result bits (or exec+testfloat:)",
+        &[],
+    ),
 ];
 
 /// List the devices, their options, and the evidence for each model

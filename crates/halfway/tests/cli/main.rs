@@ -5,6 +5,8 @@
 mod check;
 mod contract;
 mod corpus;
+mod cases;
+mod devices;
 mod docs;
 mod eval;
 mod explain;

@@ -175,3 +175,16 @@ fn aarch64_and_riscv64_agree_with_their_recordings() {
     PROBES.replay(include_str!("../../../../data/recordings/aarch64.txt"));
     PROBES.replay(include_str!("../../../../data/recordings/riscv64.txt"));
 }
+
+#[test]
+fn the_simd_engine_runs_every_model() {
+    PROBES.assert_engines_agree(&[
+        "x86-64+fma+ftz+daz",
+        "ieee+rd+ftz",
+        "x87",
+        "x87+pc53",
+        "x87+pc24",
+        "aarch64+ftz",
+        "riscv64",
+    ]);
+}

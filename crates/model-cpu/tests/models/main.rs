@@ -1,4 +1,5 @@
 //! The CPU models against real compilers and chips, and the shared lowering on `ieee`.
 
 mod compiled;
+mod lowering;
 mod probe;

@@ -42,8 +42,7 @@ fn source(kernel: &Kernel, device: &str) -> CudaSource {
 
 /// Fills in a probe's results, and returns what gave them.
 fn run(probe: &mut Probe) -> String {
-    let columns: Vec<Vec<u128>> =
-        (0..probe.types().len()).map(|at| probe.rows.iter().map(|row| row[at]).collect()).collect();
+    let columns = probe.columns();
     let columns: Vec<&[u128]> = columns.iter().map(Vec::as_slice).collect();
     let mut description = String::new();
     for (device, results) in DEVICES.iter().zip(&mut probe.results) {
@@ -73,6 +72,18 @@ fn live_sm_90_agrees_with_the_gpu() {
 #[test]
 fn sm_90_agrees_with_its_recording() {
     PROBES.replay(include_str!("../../../../data/recordings/h100.txt"));
+}
+
+#[test]
+fn the_simd_engine_runs_every_model() {
+    PROBES.assert_engines_agree(&[
+        "sm_90",
+        "sm_90+fast-math",
+        "sm_90+no-prec-div+no-prec-sqrt",
+        "sm_11",
+        "sm_13",
+        "sm_50",
+    ]);
 }
 
 #[test]

@@ -12,10 +12,11 @@ use std::io::Write as _;
 use std::path::PathBuf;
 use std::{env, fs};
 
+use halfway_engine::{Batch, Isa};
 use halfway_float::Type;
 use halfway_kernel::Kernel;
-use halfway_program::Program;
 use halfway_program::lower::Model;
+use halfway_program::{LowerError, Program};
 
 /// The rows kept of each probe in a recording.
 const RECORDED_ROWS: usize = 32;
@@ -27,10 +28,15 @@ pub fn skipped(what: &str) {
 
 /// The program that the model `device` (`x87+pc53`) runs for a kernel.
 pub fn lower(models: &[Model], device: &str, kernel: &Kernel) -> Program {
+    try_lower(models, device, kernel).unwrap()
+}
+
+/// The same, or the model's refusal.
+pub fn try_lower(models: &[Model], device: &str, kernel: &Kernel) -> Result<Program, LowerError> {
     let names: Vec<_> = device.split('+').collect();
     let model = models.iter().find(|model| model.name == names[0]).expect("a model of this crate");
     let graph = kernel.graph().unwrap_or_else(|error| panic!("{error}"));
-    model.device(&names[1..]).unwrap().lower(graph).unwrap()
+    model.device(&names[1..]).unwrap().lower(graph)
 }
 
 /// A file of probes, one function a line, and the models that are to answer them.
@@ -110,6 +116,30 @@ impl Probes {
         assert!(faults.is_empty(), "the models are wrong:\n{faults}");
     }
 
+    /// Checks that the SIMD engine runs each probe as the scalar evaluator does, on every device that has it.
+    pub fn assert_engines_agree(&self, devices: &[&str]) {
+        for probe in self.with_rows(&devices[..1], 200) {
+            let columns = probe.columns();
+            for program in
+                devices.iter().filter_map(|device| try_lower(self.models, device, &probe.kernel).ok())
+            {
+                // `long double` has another format on some devices, but any bit pattern will do here.
+                let masks: Vec<_> = program.signature().types().iter().map(|ty| ty.mask()).collect();
+                let columns: Vec<Vec<_>> = columns
+                    .iter()
+                    .zip(masks)
+                    .map(|(column, mask)| column.iter().map(|bits| bits & mask).collect())
+                    .collect();
+                let mut outputs = Vec::new();
+                Batch::new(&program, Isa::best())
+                    .run(&columns.iter().map(Vec::as_slice).collect::<Vec<_>>(), &mut outputs);
+                for (row, &got) in probe.rows.iter().zip(&outputs[0]) {
+                    assert_eq!(got, program.trace(row)[program.result()].bits, "{row:X?} in\n{program}");
+                }
+            }
+        }
+    }
+
     /// Checks the models against a recording.
     pub fn replay(&self, recording: &str) {
         let (mut devices, mut probes) = (Vec::new(), Vec::<Probe>::new());
@@ -180,6 +210,11 @@ impl Probes {
 }
 
 impl Probe {
+    /// Its rows, as one column for each argument.
+    pub fn columns(&self) -> Vec<Vec<u128>> {
+        (0..self.types().len()).map(|at| self.rows.iter().map(|row| row[at]).collect()).collect()
+    }
+
     /// The types of its arguments.
     pub fn types(&self) -> Vec<Type> {
         self.programs[0].signature().types()

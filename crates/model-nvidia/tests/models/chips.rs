@@ -1,0 +1,102 @@
+//! What sets the older chips apart, on cases worked out from the manuals.
+
+use halfway_kernel::Kernel;
+use halfway_model_nvidia::MODELS;
+use halfway_program::{Evidence, LowerError, Program};
+
+use crate::probe::try_lower;
+
+const MAD: &str = "float f(float a, float b, float c) { return a * b + c; }";
+
+fn program(device: &str, source: &str) -> Result<Program, LowerError> {
+    try_lower(MODELS, device, &Kernel::from_source("f.cu", source, None).unwrap())
+}
+
+fn run(device: &str, source: &str, inputs: &[f32]) -> f32 {
+    let inputs: Vec<_> = inputs.iter().map(|x| x.to_bits().into()).collect();
+    f32::from_bits(program(device, source).unwrap().evaluate(&inputs).unwrap() as u32)
+}
+
+#[test]
+fn tesla_cuts_the_product_of_its_multiply_add() {
+    // (1 + e) * 1.75 is 1.75 + 1.75 e, between 1.75 + e and 1.75 + 2 e.
+    let (e, devices) = (f32::EPSILON, ["sm_13", "sm_13+no-fmad", "sm_20"]);
+    assert_eq!(devices.map(|device| run(device, MAD, &[1.0 + e, 1.75, -1.75])), [e, 2.0 * e, 1.75 * e]);
+    for nothing in [0.0, 1e-40] {
+        assert_eq!(run("sm_13", MAD, &[1.0 + e, 1.75, nothing]), 1.75 + 2.0 * e);
+    }
+}
+
+#[test]
+fn the_cut_product_neither_overflows_nor_underflows() {
+    let (large, least) = (2f32.powi(127), f32::MIN_POSITIVE);
+    assert_eq!(run("sm_13", MAD, &[large, 2.0, -large]), large);
+    assert_eq!(run("sm_13", MAD, &[least, 0.5, least]), 1.5 * least);
+    assert_eq!(run("sm_13+no-fmad", MAD, &[least, 0.5, least]), least);
+    assert_eq!(run("sm_13", MAD, &[least, -0.5, least]).to_bits(), 0);
+}
+
+#[test]
+fn tesla_has_a_software_fmaf_that_rounds_once_and_flushes() {
+    let e = f32::EPSILON;
+    let call = |name: &str, inputs: &[f32]| {
+        run("sm_10", &format!("float f(float a, float b, float c) {{ return {name}(a, b, c); }}"), inputs)
+    };
+    assert_eq!(call("fmaf", &[1.0 + e, 1.75, -1.75]), 1.75 * e);
+    let modes =
+        ["__fmaf_rn", "__fmaf_rz", "__fmaf_ru", "__fmaf_rd"].map(|name| call(name, &[1.0 + e, -1.75, 0.0]));
+    assert_eq!(modes, [2.0, 1.0, 1.0, 2.0].map(|steps| -1.75 - steps * e));
+    assert_eq!(call("fmaf", &[1e-40, 1e30, 0.0]), 0.0);
+}
+
+#[test]
+fn doubles_are_demoted_below_sm_13_before_fast_math_substitutes() {
+    let result = |device, source, inputs: [f64; 2]| {
+        let bits = program(device, source).unwrap().evaluate(&inputs.map(|x| x.to_bits().into())).unwrap();
+        f64::from_bits(bits as u64)
+    };
+    let sum = "double f(double a, double b) { return a + b; }";
+    assert_eq!(["sm_12", "sm_13"].map(|device| result(device, sum, [1.0, 1e-10])), [1.0, 1.0 + 1e-10]);
+    let pow = "double f(double a, double b) { return pow(a, b); }";
+    assert_eq!(result("sm_13+fast-math", pow, [-1.0, 1.0]), -1.0);
+    assert!(result("sm_11+fast-math", pow, [-1.0, 1.0]).is_nan());
+    assert_eq!(program("sm_11", pow).unwrap().assumed_correct, ["powf"]);
+}
+
+#[test]
+fn a_missing_feature_names_the_first_chip_that_has_it() {
+    let features = [
+        ("sm_13", "sm_20", "double f(double a, double b) { return __ddiv_rz(a, b); }"),
+        ("sm_52", "sm_53", "__half f(__half a) { return __hfma(a, a, a); }"),
+        ("sm_52", "sm_53", "__half f(__half a) { return a * a + a; }"),
+        ("sm_75", "sm_80", "__nv_bfloat16 f(__nv_bfloat16 a) { return a + a; }"),
+        ("sm_87", "sm_89", "__nv_fp8_e4m3 f(float a) { return (__nv_fp8_e4m3)a; }"),
+    ];
+    for (last_without, first, source) in features {
+        assert!(program(last_without, source).unwrap_err().remedy.contains(first), "{source}");
+        assert!(program(first, source).is_ok(), "{source}");
+    }
+    assert!(program("sm_10", "__half f(__half a) { return __float2half(2 * __half2float(a)); }").is_ok());
+}
+
+#[test]
+fn a_result_has_the_weakest_evidence_of_its_instructions() {
+    let evidence = |device, body: &str| {
+        program(device, &format!("float f(float a, float b, float c) {{ {body} }}")).unwrap().evidence
+    };
+    let devices = ["sm_13", "sm_80", "sm_90"];
+    use Evidence::{Documented, Hypothesis, Measured};
+    assert_eq!(
+        devices.map(|device| evidence(device, "return a * b + c;")),
+        [Documented, Documented, Measured]
+    );
+    assert_eq!(
+        devices.map(|device| evidence(device, "return __sinf(a);")),
+        [Documented, Hypothesis, Measured]
+    );
+    assert_eq!(
+        devices.map(|device| evidence(device, "return sqrtf(a);")),
+        [Hypothesis, Documented, Measured]
+    );
+    assert_eq!(evidence("sm_90", "float p = a * b; return (p - c) * (p + c);"), Hypothesis);
+}
