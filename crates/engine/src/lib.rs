@@ -2,6 +2,7 @@
 
 mod cpu;
 pub mod cuda;
+pub mod gpu;
 mod lanes;
 pub mod real;
 

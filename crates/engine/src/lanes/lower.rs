@@ -55,6 +55,11 @@ impl<'a> Lowering<'a> {
         self.code.resize(self.forms[id.index()].bits, Kind::of(self.program.node(id).ty))
     }
 
+    /// A float's number, if a carrier holds it.
+    pub fn carried(&self, id: Id) -> Option<Reg> {
+        self.forms[id.index()].number
+    }
+
     /// A truth value, as a mask.
     pub fn mask(&self, id: Id) -> Reg {
         self.forms[id.index()].bits

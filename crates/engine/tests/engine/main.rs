@@ -1,4 +1,5 @@
 //! Every way to run a program against the scalar evaluator.
 
+mod gpu;
 mod random;
 mod simd;

@@ -1,0 +1,201 @@
+//! The GPU engine against the scalar evaluator: on a GPU if there is one, and always as C++ on the host.
+//!
+//! Each test program looks its arguments up by row and column, and compares its outputs with a table of
+//! the evaluator's, in which a few entries are spoiled. The scan must list just those.
+
+use std::io::Write;
+use std::ops::RangeInclusive;
+use std::process::Command;
+
+use fastrand::Rng;
+use halfway_engine::cuda::{Gpu, Nvrtc};
+use halfway_engine::gpu::{GpuScan, Grid, GridSource, Listing};
+use halfway_float::{Format, IntType, Operation, Rounding, Type};
+use halfway_program::{Builder, Id, IntOp, Op, Predicate, Program};
+
+use crate::random;
+
+const ROWS: usize = 6;
+/// Enough for the columns to be an argument of their own, and not a multiple of any width.
+const COLUMNS: usize = 2051;
+/// The columns repeat their values with this period, which keeps the tables short.
+const PERIOD: usize = 101;
+
+fn skipped(what: &str) {
+    writeln!(std::io::stderr(), "skipped: {what}").unwrap();
+}
+
+struct Puzzle {
+    program: Program,
+    nan_bits: bool,
+    /// The numbers of the inputs whose wanted result is spoiled.
+    spoiled: Vec<u128>,
+}
+
+impl Puzzle {
+    /// The first output of `subject` is the result; a wrong value of another makes its lane unsettled.
+    fn new(subject: &Program, nan_bits: bool, rng: &mut Rng) -> Self {
+        let types = subject.signature().types();
+        let by_row = |at: usize| at < types.len() / 2;
+        let values: Vec<Vec<_>> = (0..types.len())
+            .map(|at| {
+                (0..if by_row(at) { ROWS } else { PERIOD }).map(|_| random::value(rng, types[at])).collect()
+            })
+            .collect();
+        let input = |cell: usize| -> Vec<_> {
+            (0..types.len())
+                .map(|at| values[at][if by_row(at) { cell / PERIOD } else { cell % PERIOD }])
+                .collect()
+        };
+        let traces: Vec<_> = (0..ROWS * PERIOD).map(|cell| subject.trace(&input(cell))).collect();
+        let mut builder = Builder::with_types(&[IntType::U32.into(); 2]);
+        let (row, column) = (builder.arguments()[0], builder.arguments()[1]);
+        let (column, start) = (
+            builder.int_with(IntOp::Rem, column, PERIOD as i128),
+            builder.int_with(IntOp::Mul, row, PERIOD as i128),
+        );
+        let cell = builder.int(IntOp::Add, start, column);
+        let look_up = |builder: &mut Builder, table: &[u128], index: Id, ty| {
+            builder.push(Op::Lookup(table.into()), &[index], ty)
+        };
+        let arguments: Vec<_> = (0..types.len())
+            .map(|at| look_up(&mut builder, &values[at], if by_row(at) { row } else { column }, types[at]))
+            .collect();
+        let new = builder.inline_with(subject, &arguments, |builder, _, node| builder.add(node));
+        let expected = |id: Id| traces.iter().map(|trace| trace[id].bits).collect::<Vec<_>>();
+        let mut unsettled = builder.truth(false);
+        for &id in subject.outputs()[1..].iter().filter(|&&id| subject.node(id).ty.width() <= 64) {
+            let bits = IntType::unsigned(subject.node(id).ty.width()).into();
+            let (got, want) = (
+                builder.push(Op::Bitcast, &[new[id.index()]], bits),
+                look_up(&mut builder, &expected(id), cell, bits),
+            );
+            let wrong = builder.compare(Predicate::NotEqual, got, want);
+            unsettled = builder.int(IntOp::Or, unsettled, wrong);
+        }
+        let (ty, mut wanted) = (subject.signature().result, expected(subject.result()));
+        let cells: Vec<_> =
+            (0..ROWS * PERIOD).filter(|&cell| rng.u8(..50) == 0 && ty.is_finite(wanted[cell])).collect();
+        cells.iter().for_each(|&cell| wanted[cell] ^= 1);
+        let want = look_up(&mut builder, &wanted, cell, ty);
+        let spoiled =
+            (0..ROWS * COLUMNS).filter(|at| cells.contains(&(at / COLUMNS * PERIOD + at % COLUMNS % PERIOD)));
+        // The table stands as the subject, so that the screen sees how the reference is computed.
+        let program = builder.finish_all(&[want, new[subject.result().index()], unsettled]);
+        Self { program, nan_bits, spoiled: spoiled.map(|at| at as u128).collect() }
+    }
+
+    fn source(&self, architecture: u32) -> GridSource {
+        let arguments: [Vec<RangeInclusive<u128>>; 2] =
+            [vec![0..=ROWS as u128 - 1], vec![0..=9, 10..=10, 11..=COLUMNS as u128 - 1]];
+        let grid =
+            Grid { program: &self.program, arguments: &arguments, real: None, nan_bits: self.nan_bits };
+        GridSource::new(&grid, architecture).unwrap()
+    }
+}
+
+/// A chain of the operations for which a GPU has 16-bit instructions.
+fn narrow_chain(format: Format) -> Program {
+    let mut builder = Builder::with_types(&[format.into(), Type::F32, format.into(), format.into()]);
+    let x = builder.arguments();
+    let mut step =
+        |operation, operands: &[Id]| builder.arith(operation, operands, format, Rounding::NearestEven);
+    let (narrowed, product) = (step(Operation::Convert, &[x[1]]), step(Operation::Mul, &[x[0], x[2]]));
+    let (sum, difference) = (step(Operation::Add, &[product, x[3]]), step(Operation::Sub, &[narrowed, x[2]]));
+    let fused = step(Operation::Fma, &[x[0], x[3], difference]);
+    builder.finish_all(&[fused, sum, product, narrowed, difference])
+}
+
+fn quotient(format: Format) -> Program {
+    let mut builder = Builder::with_types(&[format.into(); 2]);
+    let result = builder.arith(Operation::Div, &builder.arguments(), format, Rounding::NearestEven);
+    builder.finish(result)
+}
+
+/// Every operation on the formats that only software has.
+fn wide_program(seed: u64) -> Program {
+    let is_wide = |program: &Program| program.nodes().iter().filter(|node| node.ty.width() > 64).count() > 10;
+    (0..).map(|attempt| random::program(&mut Rng::with_seed(seed << 20 | attempt), 39)).find(is_wide).unwrap()
+}
+
+fn puzzles(count: u64) -> impl Iterator<Item = Puzzle> {
+    let seeded = (0..count * random::scale()).map(|seed| match seed % 2 {
+        0 => (random::program(&mut Rng::with_seed(seed), 39), seed % 4 == 0),
+        _ => (wide_program(seed), seed % 4 == 1),
+    });
+    let chains =
+        [narrow_chain(Format::F16), narrow_chain(Format::BF16), quotient(Format::F32), quotient(Format::F64)];
+    let chains = chains.map(|program| (program, false));
+    chains
+        .into_iter()
+        .chain(seeded)
+        .zip(0..)
+        .map(|((program, nan_bits), seed)| Puzzle::new(&program, nan_bits, &mut Rng::with_seed(seed)))
+}
+
+#[test]
+fn generated_code_is_right_on_the_host() {
+    if Command::new("g++").arg("--version").output().is_err() {
+        return skipped("running the GPU engine's code on the host, which needs g++");
+    }
+    let folder = tempfile::tempdir().unwrap();
+    for (number, puzzle) in puzzles(2).enumerate() {
+        let source = puzzle.source(90);
+        let (blocks, capacity) = (COLUMNS.div_ceil(source.width()), ROWS * COLUMNS);
+        let text = format!(
+            "#include <cfenv>\n#include <cmath>\n#include <cstdio>\n{}
+            int main() {{
+                using namespace halfway_grid;
+                static u64 totals[300], list[2 * {capacity}];
+                for (blockIdx.x = 0; blockIdx.x < {blocks}; blockIdx.x++)
+                    halfway_scan(0, 0, {ROWS}, 0, 0, {COLUMNS}, {ROWS}, LIST_ALL, 0, {capacity}, totals, list);
+                for (u64 at = 0; at < totals[LISTED]; at++) printf(\"%llu\\n\", list[2 * at]);
+            }}",
+            source.text_with(include_str!("host.h"))
+        );
+        std::fs::write(folder.path().join("scan.cpp"), text).unwrap();
+        let run = Command::new("sh")
+            .args(["-c", "g++ -w -frounding-math scan.cpp && ./a.out"])
+            .current_dir(&folder)
+            .output()
+            .unwrap();
+        assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
+        let mut listed: Vec<u128> =
+            String::from_utf8_lossy(&run.stdout).lines().map(|line| line.parse().unwrap()).collect();
+        listed.sort_unstable();
+        assert!(
+            listed == puzzle.spoiled,
+            "puzzle {number}: {} listed for {}",
+            listed.len(),
+            puzzle.spoiled.len()
+        );
+    }
+}
+
+#[test]
+fn generated_code_compiles_for_old_and_new_gpus() {
+    let Ok(compiler) = Nvrtc::load() else {
+        return skipped("compiling the GPU engine's code, which needs NVRTC");
+    };
+    for (puzzle, architecture) in puzzles(2).skip(1).step_by(2).zip([75, 90, 90]) {
+        let source = puzzle.source(architecture);
+        let cubin = compiler
+            .compile(&source.text(), architecture, source.flags())
+            .unwrap_or_else(|error| panic!("{error}"));
+        assert!(cubin.bytes().windows(12).any(|name| name == b"halfway_scan"));
+    }
+}
+
+#[test]
+fn generated_code_is_right_on_the_gpu() {
+    let Ok(gpu) = Gpu::open() else { return skipped("running the GPU engine, which needs a GPU") };
+    let all = 0..(ROWS * COLUMNS) as u128;
+    for (number, puzzle) in puzzles(4).enumerate() {
+        let mut scan = GpuScan::new(&gpu, &puzzle.source(gpu.architecture()), ROWS * COLUMNS).unwrap();
+        let found = scan.run(all.clone(), Listing::All).unwrap().unwrap();
+        assert!(found.listed == puzzle.spoiled && found.unsettled.is_empty(), "puzzle {number}");
+        let part = 1000..all.end - 1000;
+        let count = puzzle.spoiled.iter().filter(|&at| part.contains(at)).count() as u64;
+        assert_eq!(scan.run(part, Listing::Nothing).unwrap().unwrap().disagreements, count);
+    }
+}
