@@ -143,15 +143,17 @@ impl<'a> Number<'a> {
 
     /// `e^(y ln |x|)`. Zeros and infinities pass through the logarithm and the product as C prescribes.
     pub fn pow(self, y: Self) -> Self {
-        let magnitude = (y * self.abs().ln()).exp();
+        let logarithm = self.abs().ln();
+        let magnitude = (y * logarithm).exp();
         let exact = |x: Self| !x.head.is_finite() | (x.tail.low.equals(0.0) & x.tail.high.equals(0.0));
         let is_integer = |x: Lane<'a>| x.nearest_integer().equals(x);
         let whole = is_integer(y.head);
         let odd = whole & !is_integer(y.head * 0.5);
         let invalid = self.head.below(0.0) & self.head.is_finite() & !whole;
-        let unit = exact(self) & (self.head.equals(1.0) | (self.head.equals(-1.0) & y.head.is_infinite()));
+        let unit =
+            logarithm.head.equals(0.0) & !logarithm.undecided & (!self.negative | y.head.is_infinite());
         let Bounds { low, high } = y.bounds();
-        let between_integers = !is_integer(low) & high.below(low.integral(Down) + 1.0);
+        let between_integers = !whole & !is_integer(low) & high.below(low.integral(Down) + 1.0);
         let result = magnitude
             .negated_when(self.negative & odd)
             .except(invalid, self.lanes().float(f64::NAN))

@@ -15,7 +15,6 @@ use rug::float::Constant;
 use rug::ops::Pow;
 use rug::{Float, Integer};
 
-use super::bounds::Bounds;
 use super::lane::{Lane, two_to};
 use super::number::{CONSTANT_PRECISION, Number};
 use super::series::{Series, inverse_of};
@@ -103,8 +102,9 @@ impl<'a> Number<'a> {
 
     /// Whether this is zero, a negative integer or not finite.
     fn is_gamma_special(self) -> Lane<'a> {
-        let Bounds { low, high } = self.tail;
-        let integer = self.head.nearest_integer().equals(self.head) & low.equals(0.0) & high.equals(0.0);
+        // Neither word alone tells whether their sum is an integer.
+        let sine = Angle::from_half_turns(self).sin();
+        let integer = sine.head.equals(0.0) & !sine.undecided;
         (integer & self.head.at_most(0.0)) | !self.head.is_finite()
     }
 

@@ -42,7 +42,7 @@ fn assert_sound(oracle: &Oracle, rng: &mut Rng, count: usize) {
         let others = types[1..].iter().map(|&ty| rng.choice(landmarks(ty)).unwrap());
         rows.push([first].into_iter().chain(others).collect());
     }
-    rows.extend((0..scaled(count)).map(|_| types.iter().map(|&ty| awkward(rng, ty)).collect()));
+    rows.extend((0..count).map(|_| types.iter().map(|&ty| awkward(rng, ty)).collect()));
     let wants: Vec<_> = rows.iter().map(|row| oracle.value(row)).collect();
     for (row, want) in rows.iter_mut().zip(&wants) {
         row.push((want.unwrap_or(0) + rng.u128(..3)).wrapping_sub(1) & ty.mask());
@@ -139,7 +139,11 @@ fn functions_agree_with_the_exact_path() {
         for (ty, rounding) in
             [Type::F32, Type::F64].into_iter().flat_map(|ty| Rounding::IEEE.map(|mode| (ty, mode)))
         {
-            assert_sound(&oracle(&call(function), &vec![ty; function.arity()], ty, rounding), &mut rng, 100);
+            assert_sound(
+                &oracle(&call(function), &vec![ty; function.arity()], ty, rounding),
+                &mut rng,
+                scaled(100),
+            );
         }
     }
 }
@@ -150,7 +154,7 @@ fn composite_specs_agree_with_the_exact_path() {
     for &(spec, arity) in COMPOSITES {
         for ty in [HALF, Type::F32, Type::F64] {
             for rounding in [Rounding::NearestEven, Rounding::IEEE[rng.usize(1..5)]] {
-                assert_sound(&oracle(spec, &vec![ty; arity], ty, rounding), &mut rng, 100);
+                assert_sound(&oracle(spec, &vec![ty; arity], ty, rounding), &mut rng, scaled(100));
             }
         }
     }
@@ -189,7 +193,7 @@ fn random_specs_on_mixed_types_agree_with_the_exact_path() {
         let mut rng = Rng::with_seed(seed as u64);
         let [x, y, result] = [(); 3].map(|()| *rng.choice(&types).unwrap());
         let spec = random_spec(&mut rng, 2 + seed as u32 % 2);
-        assert_sound(&oracle(&spec, &[x, y], result, Rounding::IEEE[seed % 5]), &mut rng, 0);
+        assert_sound(&oracle(&spec, &[x, y], result, Rounding::IEEE[seed % 5]), &mut rng, 60);
     }
 }
 
@@ -244,6 +248,16 @@ fn few_binary64_lanes_are_undecided() {
         }
     }
     assert!(floods.is_empty(), "{floods:#?}");
+}
+
+#[test]
+fn an_integer_that_takes_two_words_is_still_a_pole() {
+    let row = vec![(-1e30f64).to_bits().into(), (-1f64).to_bits().into(), 0];
+    for spec in ["tgamma(x + y)", "lgamma(x + y)"] {
+        let oracle = oracle(spec, &[Type::F64; 2], Type::F64, Rounding::NearestEven);
+        let outputs = run(&fast_form(&oracle), std::slice::from_ref(&row)).remove(0);
+        assert_eq!((Ok(outputs[0]), outputs[1]), (oracle.value(&row[..2]), 0), "{spec}");
+    }
 }
 
 #[test]
