@@ -15,5 +15,5 @@ mod scan;
 mod soft;
 mod source;
 
-pub use scan::{Found, GpuScan, Listing, Overflow};
+pub use scan::{Found, GpuScan, Listed, Listing, Overflow};
 pub use source::{COUNTERS, Grid, GridSource, Unsupported};

@@ -44,10 +44,19 @@ pub struct Found {
     pub nonfinite: u64,
     /// The counters that the program names, over the same inputs.
     pub counters: Vec<u64>,
-    /// The numbers of the disagreements that were asked for, in order.
-    pub listed: Vec<u128>,
-    /// The numbers of the unsettled inputs, in order.
-    pub unsettled: Vec<u128>,
+    /// The disagreements that were asked for and the unsettled inputs, in order.
+    pub listed: Vec<Listed>,
+    /// The most entries that the buffer had to hold.
+    pub load: usize,
+}
+
+/// An input that needs the CPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Listed {
+    /// Its number.
+    pub number: u128,
+    /// Whether it is among the disagreements counted; if not, it is unsettled.
+    pub is_counted: bool,
 }
 
 /// A range has more to list than the buffer holds. Nothing of it has been counted: try a shorter one.
@@ -76,9 +85,9 @@ impl GpuScan {
         Self::on_own_queue(gpu, kernel, source.columns, u64::from(THREADS) * source.width as u64, capacity)
     }
 
-    /// The same kernel, for another thread.
-    pub fn fork(&self) -> Result<Self, CudaError> {
-        Self::on_own_queue(&self.gpu, self.kernel.clone(), self.columns, self.tile, self.capacity())
+    /// The same kernel, for another thread, with room to list `capacity` inputs.
+    pub fn fork(&self, capacity: usize) -> Result<Self, CudaError> {
+        Self::on_own_queue(&self.gpu, self.kernel.clone(), self.columns, self.tile, capacity)
     }
 
     fn on_own_queue(
@@ -119,6 +128,7 @@ impl GpuScan {
             }
             found.disagreements += totals[DISAGREEMENTS];
             found.nonfinite += totals[NONFINITE];
+            found.load = found.load.max(listed);
             found.counters.iter_mut().zip(&totals[FIRST_COUNTER..]).for_each(|(sum, count)| *sum += count);
             let mut entries = self.gpu.download(&self.list, 2 * listed)?;
             let entries = entries.as_chunks_mut::<2>().0;
@@ -128,10 +138,8 @@ impl GpuScan {
                 let number = (rows.start + u128::from(at / width)) * self.columns
                     + columns.start
                     + u128::from(at % width);
-                match tag {
-                    UNSETTLED => found.unsettled.push(number),
-                    high if listing == Listing::All || high >= totals[BEST_LOW] => found.listed.push(number),
-                    _ => {}
+                if listing == Listing::All || tag >= totals[BEST_LOW] {
+                    found.listed.push(Listed { number, is_counted: tag != UNSETTLED });
                 }
             }
         }

@@ -193,7 +193,10 @@ fn generated_code_is_right_on_the_gpu() {
     for (number, puzzle) in puzzles(4).enumerate() {
         let mut scan = GpuScan::new(&gpu, &puzzle.source(gpu.architecture()), ROWS * COLUMNS).unwrap();
         let found = scan.run(all.clone(), Listing::All).unwrap().unwrap();
-        assert!(found.listed == puzzle.spoiled && found.unsettled.is_empty(), "puzzle {number}");
+        let listed = found.listed.iter().map(|listed| listed.is_counted.then_some(listed.number));
+        assert!(listed.eq(puzzle.spoiled.iter().copied().map(Some)), "puzzle {number}");
+        let mut small = scan.fork(2).unwrap();
+        assert_eq!(small.run(all.clone(), Listing::All).unwrap().is_err(), puzzle.spoiled.len() > 2);
         let part = 1000..all.end - 1000;
         let count = puzzle.spoiled.iter().filter(|&at| part.contains(at)).count() as u64;
         assert_eq!(scan.run(part, Listing::Nothing).unwrap().unwrap().disagreements, count);

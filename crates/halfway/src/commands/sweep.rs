@@ -43,6 +43,8 @@ enum EngineName {
     Scalar,
     /// This processor's vector instructions
     Cpu,
+    /// An NVIDIA GPU, on every input
+    Gpu,
 }
 
 pub fn run(args: &Args) -> Result {
@@ -52,6 +54,7 @@ pub fn run(args: &Args) -> Result {
         EngineName::Auto => Engine::Auto,
         EngineName::Scalar => Engine::Scalar,
         EngineName::Cpu => Engine::Cpu,
+        EngineName::Gpu => Engine::Gpu,
     };
     let options =
         SweepOptions { engine, reduce: !args.no_reduce, count_only: args.count_only, ..Default::default() };

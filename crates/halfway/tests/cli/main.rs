@@ -12,6 +12,7 @@ mod eval;
 mod explain;
 mod export;
 mod frame;
+mod gpu;
 mod kernels;
 mod library;
 mod long_searches;

@@ -1,5 +1,6 @@
 //! The sweep: every input of a domain is accounted for, by evaluating it or an input that it is an image of.
 
+mod gpu;
 mod grid;
 mod reduced;
 mod scanner;
@@ -11,6 +12,7 @@ use std::ops::Range;
 use halfway_corpus::Header;
 use halfway_engine::{Isa, Scan};
 
+pub use self::gpu::gpu_source;
 use self::grid::Grid;
 use self::reduced::Reduced;
 pub use self::reduced::Reduction;
@@ -35,6 +37,8 @@ pub enum Engine {
     Scalar,
     /// This processor's vector instructions.
     Cpu,
+    /// An NVIDIA GPU, with no reductions.
+    Gpu,
 }
 
 /// How to sweep. None of this changes a count or a case.
@@ -65,6 +69,9 @@ pub enum SweepError {
          narrow it with --range, or search it with `halfway hunt`"
     )]
     TooLarge(f64),
+    /// The GPU engine was asked for, and this is why it cannot run.
+    #[error("the GPU engine cannot run: {0}; or use --engine cpu")]
+    Gpu(String),
 }
 
 /// A planned sweep.
@@ -80,6 +87,7 @@ pub struct Sweep {
     /// The inputs in a chunk of a plain sweep.
     chunk_size: u128,
     reduced: Option<Reduced>,
+    gpu: Option<gpu::Compiled>,
 }
 
 impl Sweep {
@@ -93,26 +101,41 @@ impl Sweep {
             grid.first_column = 0;
         }
         let work = work(comparison, &grid, engine);
-        let reduces = options.reduce && engine == Engine::Cpu;
+        let reduces = options.reduce && matches!(options.engine, Engine::Auto | Engine::Cpu);
         let reduced = reduces.then(|| Reduced::plan(comparison, domain, !options.count_only, work)).flatten();
         if reduced.as_ref().map_or(size, Reduced::evaluated) >> MOST_EVALUATED_LOG2 > 0 {
             return Err(too_large);
         }
-        Ok(Self {
-            comparison: comparison.clone(),
-            options,
-            engine,
-            grid,
-            work,
-            chunk_size: chunk_size(size, work),
-            reduced,
-        })
+        let (comparison, chunk_size) = (comparison.clone(), chunk_size(size, work));
+        Self { comparison, options, engine, grid, work, chunk_size, reduced, gpu: None }.on_gpu_if_due(domain)
     }
 
-    /// The engine: `scalar`, or `cpu` with its instruction set.
+    /// Moves this sweep to the GPU if that was asked for, or was left open and is likely to be faster.
+    fn on_gpu_if_due(mut self, domain: &Domain) -> Result<Self, SweepError> {
+        let open = || gpu::Candidate::open(&self.comparison, domain, self.options.count_only);
+        let on_cpu = self.seconds() / processors();
+        self.gpu = match self.options.engine {
+            Engine::Gpu => Some(open()?.compile()?),
+            Engine::Auto if on_cpu > gpu::START_SECONDS => {
+                open().ok().filter(|gpu| gpu.seconds() < on_cpu).and_then(|gpu| gpu.compile().ok())
+            }
+            _ => None,
+        };
+        if let Some(gpu) = &self.gpu {
+            (self.engine, self.reduced) = (Engine::Gpu, None);
+            // A model's chunks stay the CPU's, so that the two engines can share a sweep.
+            if !self.comparison.real_devices().is_empty() {
+                self.chunk_size = chunk_size(self.grid.size(), gpu.work);
+            }
+        }
+        Ok(self)
+    }
+
+    /// The engine: `scalar`, `cpu` with its instruction set, or `gpu` with its name.
     pub fn engine(&self) -> String {
-        match self.engine {
-            Engine::Scalar => "scalar".to_owned(),
+        match (self.engine, &self.gpu) {
+            (_, Some(gpu)) => format!("gpu ({})", gpu.name),
+            (Engine::Scalar, _) => "scalar".to_owned(),
             _ => format!("cpu ({})", self.options.isa),
         }
     }
@@ -122,8 +145,11 @@ impl Sweep {
         self.reduced.as_ref().map_or(&[], Reduced::reductions)
     }
 
-    /// A low estimate of the seconds that one thread needs.
+    /// A low estimate of the seconds that one thread needs. A GPU counts as all the threads together.
     pub fn seconds(&self) -> f64 {
+        if let Some(gpu) = &self.gpu {
+            return gpu.seconds * processors();
+        }
         self.reduced.as_ref().map_or(self.grid.size(), Reduced::evaluated) as f64 * self.work as f64
             / INSTRUCTIONS_A_SECOND
     }
@@ -166,6 +192,10 @@ impl Sweep {
     }
 }
 
+fn processors() -> f64 {
+    std::thread::available_parallelism().map_or(1, usize::from) as f64
+}
+
 /// It must be the same on every machine, since it decides what a chunk's number means.
 fn work(comparison: &Comparison, grid: &Grid, engine: Engine) -> u64 {
     /// Lane instructions in a nanosecond, and nanoseconds for a node of the scalar evaluator.
@@ -180,10 +210,13 @@ fn work(comparison: &Comparison, grid: &Grid, engine: Engine) -> u64 {
 }
 
 /// A power of two that takes about 30 ms where little disagrees, and leaves a small domain enough
-/// chunks for threads and shards to share evenly.
+/// chunks for threads and shards to share evenly. A large domain's are up to 16 times as long, which a GPU
+/// needs to be kept busy.
 fn chunk_size(size: u128, work: u64) -> u128 {
     const LEAST_CHUNKS: u128 = 256;
     const MOST_CHUNKS: u128 = 1 << 60;
-    let by_time = (1 << 32) / u128::from(work.max(4));
+    const PLENTY_OF_CHUNKS: u128 = 1 << 14;
+    let short = (1 << 32) / u128::from(work.max(4));
+    let by_time = (size / PLENTY_OF_CHUNKS).clamp(short, 16 * short);
     1 << by_time.min(size / LEAST_CHUNKS).max(size / MOST_CHUNKS).max(1).ilog2()
 }

@@ -6,6 +6,7 @@ use halfway_corpus::Case;
 use halfway_engine::Isa;
 use halfway_program::Program;
 
+use super::gpu::GpuScanner;
 use super::grid::Grid;
 use super::tally::{Counter, Meaning, Record, Tally, Weight};
 use super::walker::Walker;
@@ -91,6 +92,9 @@ impl<'a> Job for PlainJob<'a> {
 
     fn worker(&self) -> Result<Self::Worker, JobError> {
         let Sweep { comparison, grid, .. } = self.sweep;
+        if let Some(compiled) = &self.sweep.gpu {
+            return Ok(Box::new(GpuScanner::new(compiled, comparison, grid)?));
+        }
         let simd =
             |isa: Isa| Box::new(Simd { walker: self.sweep.plain_walker(self.sweep.detail(), isa), grid });
         Ok(match self.sweep.engine {

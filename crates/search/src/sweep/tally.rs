@@ -78,6 +78,11 @@ impl<'a> Tally<'a> {
         high >= self.bar && !(is_later && self.summary.max_ulp.is_some_and(|worst| high <= worst))
     }
 
+    /// The least error with which an input that comes after every one so far could be the worst.
+    pub fn least_to_be_worst(&self) -> f64 {
+        self.summary.max_ulp.map_or(self.bar, |worst| self.bar.max(worst.next_up()))
+    }
+
     /// Offers a disagreement as the worst. `error` is its error, if known.
     pub fn offer(&mut self, comparison: &Comparison, evaluated: &Case, error: Option<f64>, first: Vec<u128>) {
         let Case { inputs, got, want } = evaluated;
