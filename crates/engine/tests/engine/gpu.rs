@@ -22,7 +22,7 @@ const COLUMNS: usize = 2051;
 const PERIOD: usize = 101;
 
 fn skipped(what: &str) {
-    writeln!(std::io::stderr(), "skipped: {what}").unwrap();
+    let _ = writeln!(std::io::stderr(), "skipped: {what}");
 }
 
 struct Puzzle {
