@@ -5,7 +5,6 @@
 
 // `println!` panics on a closed pipe; `output` does not.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
-#![allow(dead_code)]
 
 mod commands;
 mod error;

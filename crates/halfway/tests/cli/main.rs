@@ -1,7 +1,5 @@
 //! Tests that run the binary as a user would. [`support`] starts it.
 
-#![allow(dead_code)]
-
 mod check;
 mod contract;
 mod corpus;

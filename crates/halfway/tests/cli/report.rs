@@ -29,7 +29,8 @@ fn the_page_has_every_part_and_fetches_nothing() {
         assert!(html.contains(part), "no `{part}` in {html}");
     }
     assert!(["<script", "src=", "href=", "url(", "Only the first"].iter().all(|part| !html.contains(part)));
-    assert!(page(&scratch, &format!("{search} --keep 3")).contains("Only the first"));
+    let cut = page(&scratch, &format!("{search} --keep 3"));
+    assert!(cut.contains("Only the first") && cut.contains("Distance in ulps"));
 }
 
 #[test]

@@ -45,6 +45,13 @@ pub fn findings(corpus: &Reader, survey: Survey, setup: Option<&Setup>) -> Vec<(
     let mut sections = vec![
         ("Error in ulps", chart(errors, format!("Measured from {origin}. {basis}"))),
         (
+            "Distance in ulps",
+            chart(
+                distance_bars(corpus, survey.stored),
+                "From the reference's result. Over every finite disagreement, stored or not.".to_owned(),
+            ),
+        ),
+        (
             "Hardness",
             chart(
                 hardness_bars(&survey),
