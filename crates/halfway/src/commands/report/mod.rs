@@ -123,7 +123,7 @@ fn facts(corpus: &Reader) -> Vec<Block> {
         (_, Some(other)) => format!("{} on {}", other.function, header.against),
         _ => header.against.clone(),
     };
-    let settings: String = header.settings.iter().map(|(name, value)| format!(", {name} {value}")).collect();
+    let settings: Vec<_> = header.settings.iter().map(|(name, value)| format!("{name}: {value}")).collect();
     let seconds = Some(corpus.coverage().seconds()).filter(|&seconds| seconds > 0.0);
     let time = seconds.map_or(String::new(), |seconds| format!(", in {}", output::duration(seconds)));
     let domain = if header.ranges.is_empty() { "every bit pattern".into() } else { header.ranges.join(", ") };
@@ -131,8 +131,9 @@ fn facts(corpus: &Reader) -> Vec<Block> {
         ("function", format!("{}{}", stored::function_name(header), header.signature)),
         ("against", against),
         ("domain", domain),
-        ("method", format!("{} (halfway {}){settings}{time}", header.method, header.version)),
+        ("method", format!("{} (halfway {}){time}", header.method, header.version)),
     ];
+    facts.extend((!settings.is_empty()).then(|| ("settings", settings.join("; "))));
     facts.extend(header.nan_bits.then(|| ("NaNs", "told apart by their bits".to_owned())));
     facts.extend(header.assumptions.iter().map(|assumption| ("assumes", assumption.clone())));
     let mut blocks =

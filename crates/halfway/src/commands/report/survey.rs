@@ -12,8 +12,8 @@ use rayon::prelude::*;
 use crate::error::Result;
 use crate::stored;
 
-/// About how many cases are traced: a second's work, and a share is then good to half a percent.
-const SAMPLE: u64 = 50_000;
+/// The most cases that are traced: a few seconds' work, and a share is then good to half a percent.
+const SAMPLE: u64 = 100_000;
 
 /// A case, with its error and its cause filled in where they can be known.
 #[derive(Clone)]
