@@ -190,10 +190,10 @@ impl Lanes {
             let (first, second) = (self.vector(0, lane), self.vector(1, lane));
             self.size[lane] = first.dot(first) + second.dot(second);
         }
+        // Three steps gain a factor of at least `(1 + sqrt 2)^3`, which outruns a shear of 8.
         self.reduce(0);
         self.reduce(1);
         self.reduce(0);
-        self.reduce(1);
     }
 
     /// The lanes whose interval has a hit, or more than one candidate, or a spoilt basis.
