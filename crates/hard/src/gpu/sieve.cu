@@ -1,5 +1,5 @@
-// The loop of halfway_lattice::lefevre, whose documentation derives it: the same operations, with a thread
-// in place of a vector lane. Each thread takes one stretch of one strip. Compile it without contraction.
+// The loop of halfway_lattice::lefevre, whose documentation derives it: the same test, with a thread in
+// place of a vector lane. Each thread takes one stretch of one strip. Compile it without contraction.
 
 struct Strip {
     double value[5], slope[4], curve;
