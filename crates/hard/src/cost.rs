@@ -5,16 +5,19 @@
 
 use halfway_lattice::lefevre::MAX_REACH;
 
+use crate::filter::Filter;
 use crate::problem::{Method, Problem};
 
 /// Grading one input with MPFR.
 pub(crate) const POINT: f64 = 3_000.0;
+/// One input of the filter that needs no model.
+pub(crate) const FILTER: f64 = 10.0;
 /// One Taylor model, and the tables that a sheet makes of it.
 pub(crate) const MODEL: f64 = 150_000.0;
 /// Advancing the tables by one strip.
 pub(crate) const STRIP: f64 = 60.0;
 /// One interval of Lefèvre's test.
-const INTERVAL: f64 = 1.5;
+const INTERVAL: f64 = 2.5;
 /// One input of the exhaustive walk.
 const WALK: f64 = 0.15;
 /// Counting a case that a sieve reported.
@@ -86,8 +89,15 @@ pub(crate) fn choose(problem: &Problem, method: Method, curve: f64, length: f64)
         walk
     };
     let lines = choice(Tactic::Lines, 2.0 * straight, LINE);
-    // The lattice's determinant allows `reach^13 < window^-5`, and more where the curve is slight.
-    let reach = window.powf(-5.0 / 13.0).max(straight * 4.0).min(0.125 / window).min(length / 2.0).max(1.0);
+    // The lattice's determinant allows `reach^13 < window^-5`, and more where the curve is slight. The
+    // terms of degree 3 leave no window narrower than about the curve.
+    let reach = window
+        .max(curve)
+        .powf(-5.0 / 13.0)
+        .max(straight * 4.0)
+        .min(0.125 / window)
+        .min(length / 2.0)
+        .max(1.0);
     let slz = choice(Tactic::Slz { reach: reach as u128 }, 2.0 * reach, lattice(problem));
 
     let is_flat = curve < f64::exp2(-f64::from(problem.input.precision() + FLAT_BITS));
@@ -95,12 +105,17 @@ pub(crate) fn choose(problem: &Problem, method: Method, curve: f64, length: f64)
         |choices: &[Choice]| *choices.iter().min_by(|a, b| a.cost.total_cmp(&b.cost)).expect("a choice");
     match method {
         Method::Auto if is_flat => cheapest(&[sieve, lines]),
-        Method::Auto => cheapest(&[walk, sieve, lines, slz]),
+        Method::Auto => cheapest(&[walk, sieve, lines]),
         Method::Lefevre => cheapest(&[sieve, lines]),
         Method::Exhaustive | Method::Slz if is_flat => lines,
         Method::Exhaustive => walk,
         Method::Slz => slz,
     }
+}
+
+/// The cost of an input on which no polynomial holds.
+pub(crate) fn unmodelled(problem: &Problem) -> f64 {
+    if Filter::covers(problem) && problem.has_models() { 2.0 * FILTER } else { POINT }
 }
 
 /// The cost of one SLZ lattice.

@@ -4,6 +4,7 @@ use halfway_corpus::Hardness;
 use halfway_float::Format;
 use halfway_oracle::Enclosure;
 use rug::Float;
+use rug::float::Round;
 
 use crate::problem::{GUARD_BITS, Problem};
 use crate::taylor::{End, Interval};
@@ -128,18 +129,33 @@ impl<'a> Grader<'a> {
         Self { problem, precision: 0 }
     }
 
+    /// The value on one input, or the grade if it has no finite one.
+    fn enclose(&self, input: u128, precision: u32) -> Result<Interval, Grade> {
+        // One call to MPFR is several times quicker than the oracle, which keeps track of exact forms.
+        if let Some(function) = self.problem.structure.lone_function {
+            let argument = halfway_float::Float::from_bits(self.problem.input, input).to_mpfr();
+            let (value, order) = function.mpfr(&[argument], precision, Round::Down);
+            let is_finite = value.is_finite() || value.is_infinite() && order.is_ne();
+            return if is_finite { Ok(Interval::above((value, order))) } else { Err(Grade::NotFinite) };
+        }
+        match self.problem.oracle.enclose(&[input], precision) {
+            Err(_) => Err(Grade::Undecided),
+            Ok(Enclosure::Nan | Enclosure::Infinite { .. }) => Err(Grade::NotFinite),
+            Ok(Enclosure::Zero { .. }) => Ok(Interval::around(precision, 0)),
+            Ok(Enclosure::Exact(value)) => Ok(Interval::around(precision, &value)),
+            Ok(Enclosure::Between(low, high)) if low == high => Ok(Interval::point(low)),
+            Ok(Enclosure::Between(low, high)) => Ok(Interval::open(low, high)),
+        }
+    }
+
     pub fn grade(&mut self, input: u128) -> Grade {
-        let Problem { oracle, result, bits, .. } = self.problem;
+        let Problem { result, bits, .. } = self.problem;
         let (least, limit) = (self.problem.precision_for(0), self.problem.precision_limit());
         let mut precision = std::mem::take(&mut self.precision).clamp(least, limit);
         loop {
-            let values = match oracle.enclose(&[input], precision) {
-                Err(_) => return Grade::Undecided,
-                Ok(Enclosure::Nan | Enclosure::Infinite { .. }) => return Grade::NotFinite,
-                Ok(Enclosure::Zero { .. }) => Interval::around(precision, 0),
-                Ok(Enclosure::Exact(value)) => Interval::around(precision, &value),
-                Ok(Enclosure::Between(low, high)) if low == high => Interval::point(low),
-                Ok(Enclosure::Between(low, high)) => Interval::open(low, high),
+            let values = match self.enclose(input, precision) {
+                Ok(values) => values,
+                Err(grade) => return grade,
             };
             match Standing::of(&values, *result, *bits) {
                 Standing::Overflow => return Grade::Overflow,

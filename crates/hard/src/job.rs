@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 
 use halfway_corpus::{Case, Column, Extras, Hardness, Header, Summary};
+use halfway_float::Float;
 use halfway_lattice::lefevre::Simd;
 use halfway_search::Domain;
 use halfway_search::run::{self, Chunk, Job, JobError, Sink};
@@ -179,8 +180,15 @@ impl Search {
     }
 
     fn case(&self, input: u128) -> Case {
-        // A case is known to lie strictly between two boundaries or on one, and that settles its rounding.
-        let value = self.problem.oracle.value(&[input]).expect("a graded case can be rounded");
+        let Problem { oracle, structure, result, .. } = &self.problem;
+        let value = match structure.lone_function {
+            Some(function) => function
+                .apply(&[Float::from_bits(self.problem.input, input)], *result, oracle.env())
+                .value
+                .bits(),
+            // A case is known to lie strictly between two boundaries or on one, and that settles its rounding.
+            None => oracle.value(&[input]).expect("a graded case can be rounded"),
+        };
         Case { inputs: vec![input], got: value, want: value }
     }
 

@@ -30,6 +30,7 @@
 
 mod cost;
 mod expansion;
+mod filter;
 mod generate;
 mod gpu;
 mod grid;

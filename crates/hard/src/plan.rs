@@ -176,20 +176,28 @@ fn plain_cost(problem: &Problem, method: Method, grid: &Grid) -> f64 {
         }
         _ => {}
     }
+    let usual = f64::exp2(-f64::from(problem.input.precision()));
+    // `None` where the function swings too fast for a model. A sample with no boundary near it says nothing
+    // of the rest of the segment.
     let curve = |sample: i128| {
         let column = inputs / (2 * SAMPLES) * (2 * sample + 1);
-        let Image::Real(Real { range, model }) = image(column - 1..column + 2, true) else { return None };
-        let scale = Scale::of(&range, problem.result)?;
+        let Real { range, model } = match image(column - 1..column + 2, true) {
+            Image::Real(real) => real,
+            Image::Nan => return Some(usual),
+            Image::Unknown => return None,
+        };
+        let Some(scale) = Scale::of(&range, problem.result) else {
+            return (range.sign().is_some() || range.width() < usual).then_some(usual);
+        };
         Some(model?.terms().get(2).map_or(0.0, |term| (term.magnitude() << scale.power).to_f64()))
     };
     let mut curves: Vec<_> = (0..SAMPLES).filter_map(curve).collect();
     curves.sort_by(f64::total_cmp);
-    let usual = f64::exp2(-f64::from(problem.input.precision()));
-    let Some(&curve) = curves.get(curves.len() / 2) else { return cost::POINT };
+    let Some(&curve) = curves.get(curves.len() / 2) else { return cost::unmodelled(problem) };
     // A function that bends this much doubles or halves in about `sqrt(2^p / curve)` inputs, and needs some
     // models each time.
     let models = MODELS_PER_BINADE * cost::MODEL * (curve * usual).sqrt();
-    (cost::choose(problem, method, curve, inputs as f64).cost + models).min(cost::POINT)
+    (cost::choose(problem, method, curve, inputs as f64).cost + models).min(cost::unmodelled(problem))
 }
 
 /// The parts of a domain, each with the number of its first chunk.

@@ -1,10 +1,13 @@
 //! What is asked: a function, a format and a number of bits.
 
+use std::sync::OnceLock;
+
 use halfway_engine::cuda::CudaError;
 use halfway_float::{Format, Parameter, Rounding, Signature};
 use halfway_oracle::Oracle;
 use halfway_program::formula::{Formula, Term};
 
+use crate::filter::Filter;
 use crate::structure::Structure;
 
 /// The most hard bits that a search may ask for.
@@ -79,6 +82,8 @@ pub struct Problem {
     pub(crate) result: Format,
     pub(crate) bits: u32,
     pub(crate) structure: Structure,
+    /// Compiled when it is first needed.
+    filter: OnceLock<Filter>,
 }
 
 impl Problem {
@@ -102,7 +107,12 @@ impl Problem {
             _ => None,
         };
         let (input, result) = formats.ok_or(Error::NotUnivariate)?;
-        Ok(Self { structure: Structure::of(terms), oracle, input, result, bits })
+        Ok(Self { structure: Structure::of(terms), oracle, input, result, bits, filter: OnceLock::new() })
+    }
+
+    /// A filter for one thread.
+    pub(crate) fn filter(&self) -> Filter {
+        self.filter.get_or_init(|| Filter::new(self)).clone()
     }
 
     /// The argument and the result.

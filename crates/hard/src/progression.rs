@@ -88,6 +88,7 @@ impl Layout {
             (across, along) = (along, Stride { index, angle });
         }
         let best = layouts.into_iter().min_by(|a, b| a.cost.total_cmp(&b.cost))?;
+        let best = Some(best).filter(|best| best.cost < cost::POINT)?;
         // With a stride of 1, reducing the argument gains nothing unless an ulp is more than half a period.
         (best.along.index > 1 || Rational::from(frequency << exponent) > 3).then_some(best)
     }
@@ -113,9 +114,9 @@ impl Layout {
         let drift = (self.across.index as f64 / stride).abs();
         let rows = (cost::MODEL / (each * drift)).sqrt().min(widest / radians(&self.across));
         let rows = rows.min(MOST_STRIPS as f64).clamp(1.0, stride).floor();
+        // Near a zero of the formula, small regions go to the filter or to MPFR.
         let zeros = step / PI * MODELS_AT_A_ZERO * cost::MODEL;
-        self.cost = ((each + cost::MODEL / (rows * columns)) * (1.0 + rows * drift / length) + zeros)
-            .min(2.0 * cost::POINT + step);
+        self.cost = (each + cost::MODEL / (rows * columns)) * (1.0 + rows * drift / length) + zeros;
         self.rows = rows as i128;
     }
 

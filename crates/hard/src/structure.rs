@@ -108,6 +108,8 @@ pub(crate) struct Structure {
     pub uses_variable_once: bool,
     /// Whether every function in it has a series.
     pub has_models: bool,
+    /// The function, if the formula is just `f(x)`.
+    pub lone_function: Option<Function>,
 }
 
 impl Structure {
@@ -119,8 +121,13 @@ impl Structure {
             paths.push(through.max(matches!(term, Term::Argument(_)).into()));
         }
         let is_gamma = |term: &Term| matches!(term, Term::Function(Function::Gamma | Function::LogGamma, _));
+        let lone_function = match terms {
+            [Term::Argument(_), Term::Function(function, _)] if function.arity() == 1 => Some(*function),
+            _ => None,
+        };
         Self {
             terms: known,
+            lone_function,
             uses_variable_once: paths.last() == Some(&1),
             has_models: !terms.iter().any(is_gamma),
         }

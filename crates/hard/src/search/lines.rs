@@ -14,13 +14,14 @@ use crate::cost;
 use crate::expansion::tail;
 use crate::grid::{Region, Unit, halves, length, middle};
 use crate::hardness::Grade;
+use crate::taylor::DEGREE;
 
 /// Up to this many points are looked at one by one, which costs about as much as one more line.
 const FEW_POINTS: u128 = 4;
 
-/// An interval with this many inputs that look exact, and no proof that they are, is given up. MPFR would
-/// take minutes for it, and more for each of its neighbours.
-const TOO_MANY_EXACT: u128 = 1 << 26;
+/// An interval is given up if its whole segment would cost more than this at the same rate: a quarter of an
+/// hour, which is ten times an ordinary binade of binary64.
+const MOST_WORK: f64 = 1e12;
 
 /// A line that is within `error` of `z`, both in units of one over its modulus.
 struct Band {
@@ -88,7 +89,10 @@ impl Searcher<'_> {
         }
         let region = Region::row(row, columns.clone());
         if spread > 0 {
-            return self.split(&region, piece.precision, 1);
+            return match piece.is_blurred && !band.is_bent {
+                true => self.improve(&region, &band, piece),
+                false => self.split(&region, piece.precision, 1),
+            };
         }
         let narrow = band.window(self.problem.bits, true);
         let touching = band.count(&band.touching());
@@ -104,15 +108,22 @@ impl Searcher<'_> {
             self.candidate(row, doubt, piece, None)?;
             return self.lines(row, doubt + 1..columns.end, piece);
         }
-        if band.is_bent {
-            return halve(self);
+        if band.is_bent { halve(self) } else { self.improve(&region, &band, piece) }
+    }
+
+    /// Asks for a better model of a row, unless none will do.
+    fn improve(&mut self, region: &Region, band: &Band, piece: &Piece) -> Step {
+        if let Some(precision) = self.better_precision(region, piece.precision, Some(&piece.error)) {
+            return self.region(region, precision);
         }
-        if touching > FEW_POINTS && self.is_hopeless(&band, row, columns.start, touching)? {
-            let bounds = self.grid.bounds(&region).expect("the row is in the segment");
-            self.tally.give_up(bounds, self.grid.count(&region));
+        let touching = band.count(&band.touching());
+        if touching > FEW_POINTS
+            && self.is_hopeless(band, region.rows.start, region.columns.start, touching)?
+        {
+            self.give_up(region);
             return Ok(());
         }
-        self.refine(&region, piece.precision, Some(&piece.error))
+        self.split(region, piece.precision, 1)
     }
 
     /// The tangent at the middle; `None` if the polynomial bends so much that several points would be in doubt.
@@ -188,20 +199,26 @@ impl Searcher<'_> {
         Ok(())
     }
 
-    /// Whether no model can part the points that touch an integer from it: two of them are exact, as in
-    /// `exp(log(x))`, or beyond the precision limit, as in `log(1 + exp(x))` for a large `x`.
+    /// Whether the points that touch an integer cannot be parted from it, by MPFR or by models, in a bearable
+    /// time. Two of them are tried. They may be exact, as in `exp(log(x))`, or far nearer than any model of
+    /// this degree can tell, as in `log(1 + exp(x))` for a large `x`.
     fn is_hopeless(&mut self, band: &Band, row: i128, start: i128, touching: u128) -> Result<bool, Halt> {
         let (low, high) = band.touching();
+        let accuracy = f64::from(band.line.modulus.significant_bits()) - f64::from(high.significant_bits());
+        let intervals = self.grid.segment.length as f64 / band.line.length as f64;
         for from in [0, band.line.length / 2] {
-            let point =
-                band.line.first(from, &low, &high).and_then(|t| self.grid.input(row, start + t as i128));
-            let Some(input) = point else { return Ok(false) };
-            match self.grade(input)? {
-                Grade::Undecided => {}
-                Grade::Case(hardness)
-                    if hardness.bits.is_none_or(|bits| bits >= self.problem.bits_cap())
-                        && touching >= TOO_MANY_EXACT => {}
+            let point = band.line.first(from, &low, &high);
+            let Some(input) = point.and_then(|t| self.grid.input(row, start + t as i128)) else {
+                return Ok(false);
+            };
+            let bits = match self.grade(input)? {
+                Grade::Undecided => continue,
+                Grade::Case(hardness) => hardness.bits.map_or(f64::INFINITY, f64::from),
                 _ => return Ok(false),
+            };
+            let models = f64::exp2((bits - accuracy) / (DEGREE + 1) as f64);
+            if intervals * f64::min(models * cost::MODEL, touching as f64 * cost::POINT) < MOST_WORK {
+                return Ok(false);
             }
         }
         Ok(true)

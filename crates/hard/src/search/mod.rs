@@ -13,6 +13,7 @@ use rug::Float;
 pub(crate) use self::sheet::{MOST_INTERVALS, MOST_STRIPS, Processor};
 use crate::cost::{self, Tactic};
 use crate::expansion::{Expansion, SLACK};
+use crate::filter::{Filter, Residue};
 use crate::grid::{Grid, Region, Span, length, middle};
 use crate::hardness::{Grade, Grader, HardCase, Scale, Standing};
 use crate::plan::Part;
@@ -22,6 +23,9 @@ use crate::taylor::{self, DEGREE, Image, Interval, Real};
 
 /// So few inputs cost less to grade than a model does to make.
 const FEW_INPUTS: i128 = 32;
+
+/// A region this small goes to the filter if no one polynomial serves it: two more models would cost as much.
+const FILTERED_INPUTS: i128 = 1 << 14;
 
 /// One polynomial may span this many doublings of the ulp. It is scaled for the finest, with a window wide
 /// enough for the coarsest, and MPFR sorts out the candidates.
@@ -33,6 +37,9 @@ const SPREAD_MODELS: f64 = 8.0;
 /// A model's error is due to rounding, not to truncation, if it is within two to this power of the error of
 /// a single value.
 const ROUNDING_BITS: u32 = 12;
+
+/// A range is blurred if it is at most two to this power times as wide as its model's error.
+const BLUR_BITS: u32 = 4;
 
 /// Why a search ended early.
 #[derive(Debug)]
@@ -51,6 +58,7 @@ struct Searcher<'a> {
     processor: &'a mut Processor,
     listener: &'a mut dyn Listener,
     grader: Grader<'a>,
+    filter: &'a mut Option<Filter>,
     tally: &'a mut Tally,
 }
 
@@ -78,17 +86,11 @@ pub(crate) fn search_chunk(
         tally.inputs += part.segment.length;
         tally.not_finite += part.segment.length;
     }
+    let mut filter = None;
     for (grid, region) in part.regions(problem, chunk) {
         tally.inputs += grid.count(&region);
-        let mut searcher = Searcher {
-            problem,
-            method,
-            grid: &grid,
-            processor,
-            listener,
-            grader: Grader::new(problem),
-            tally,
-        };
+        let (grid, grader, filter) = (&grid, Grader::new(problem), &mut filter);
+        let mut searcher = Searcher { problem, method, grid, processor, listener, grader, filter, tally };
         searcher.region(&region, problem.precision_for(problem.input.precision()))?;
     }
     Ok(())
@@ -156,7 +158,11 @@ impl Searcher<'_> {
         let choice = cost::choose(self.problem, self.method, curve, length(&region.columns) as f64);
         let excess = expansion.error_bound() / choice.tolerance(self.problem.bits);
         let graded = 2.0 * self.window(scale) * cost::POINT;
-        if scale.spread > 0 && region.area() as f64 * (choice.cost + graded) > SPREAD_MODELS * cost::MODEL {
+        let is_blurred = range.width() >> BLUR_BITS <= error;
+        if scale.spread > 0
+            && !is_blurred
+            && region.area() as f64 * (choice.cost + graded) > SPREAD_MODELS * cost::MODEL
+        {
             return self.split(region, precision, 1);
         }
         if excess > 1.0 {
@@ -166,7 +172,7 @@ impl Searcher<'_> {
                 None => self.split(region, precision, if excess > f64::from(2 << DEGREE) { 2 } else { 1 }),
             };
         }
-        let piece = Piece { expansion, precision, error };
+        let piece = Piece { expansion, precision, error, is_blurred };
         match choice.tactic {
             Tactic::Sieve { reach } => self.sieve(region, &piece, reach),
             Tactic::Lines => {
@@ -184,20 +190,64 @@ impl Searcher<'_> {
     }
 
     fn split(&mut self, region: &Region, precision: u32, times: u32) -> Step {
-        if times == 0 {
-            self.region(region, precision)
-        } else if region.area() <= FEW_INPUTS {
-            self.grade_all(region)
-        } else {
-            self.grid.halves(region).iter().try_for_each(|half| self.split(half, precision, times - 1))
+        if region.area() <= FEW_INPUTS {
+            return self.grade_all(region);
         }
+        if region.area() <= FILTERED_INPUTS && self.filter(region)? {
+            return Ok(());
+        }
+        let search = |this: &mut Self, half| {
+            if times > 1 { this.split(half, precision, times - 1) } else { this.region(half, precision) }
+        };
+        self.grid.halves(region).iter().try_for_each(|half| search(self, half))
+    }
+
+    /// Searches a region with the filter, unless that leaves MPFR far more inputs than chance would.
+    fn filter(&mut self, region: &Region) -> Result<bool, Halt> {
+        if !Filter::covers(self.problem) {
+            return Ok(false);
+        }
+        let grid = self.grid;
+        let inputs: Vec<_> = grid.rows(region).flat_map(|(row, columns)| grid.inputs(row, columns)).collect();
+        self.spend(inputs.len() as f64 * cost::FILTER)?;
+        let Residue { suspects, nans } =
+            self.filter.get_or_insert_with(|| self.problem.filter()).run(&inputs);
+        let by_chance = inputs.len().unbounded_shr(self.problem.bits - 1);
+        if suspects.len() > 2 * by_chance + FEW_INPUTS as usize {
+            return Ok(false);
+        }
+        self.tally.not_finite += nans;
+        suspects.into_iter().try_for_each(|input| self.record(input)).map(|()| true)
     }
 
     /// Tries again with more precision if that is what is lacking, and else on each half.
     fn refine(&mut self, region: &Region, precision: u32, error: Option<&Float>) -> Step {
         match self.better_precision(region, precision, error) {
             Some(precision) => self.region(region, precision),
+            None if self.is_beyond_the_oracle(region)? => {
+                self.give_up(region);
+                Ok(())
+            }
             None => self.split(region, precision, 1),
+        }
+    }
+
+    /// Whether a large region has no grade at either end or in the middle. Halving it would only end in
+    /// asking for each input in turn.
+    fn is_beyond_the_oracle(&mut self, region: &Region) -> Result<bool, Halt> {
+        let large = (region.area() > FILTERED_INPUTS).then(|| self.grid.bounds(region)).flatten();
+        let Some((first, last)) = large else { return Ok(false) };
+        for input in [first, last, first.midpoint(last)] {
+            if self.grade(input)? != Grade::Undecided {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn give_up(&mut self, region: &Region) {
+        if let Some(bounds) = self.grid.bounds(region) {
+            self.tally.give_up(bounds, self.grid.count(region));
         }
     }
 
@@ -347,4 +397,6 @@ struct Piece {
     precision: u32,
     /// The width of the model, before scaling.
     error: Float,
+    /// Whether that is most of the range, so that a change of binade in it may be an illusion.
+    is_blurred: bool,
 }

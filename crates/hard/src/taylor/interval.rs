@@ -83,7 +83,7 @@ impl Interval {
     }
 
     /// The interval around a value that MPFR rounded down.
-    fn above((low, order): (Float, Ordering)) -> Self {
+    pub fn above((low, order): (Float, Ordering)) -> Self {
         if order.is_eq() {
             return Self::point(low);
         }

@@ -109,6 +109,7 @@ fn zeros_poles_extrema_and_the_ends_of_the_format() {
         ("exp(x)", "-0x1p-53"),
         ("tanh(x)", "19"),
         ("atan(x)", "inf"),
+        ("log(sin(x * x))", "1e12"),
     ];
     let edges = [
         ("exp(x)", "88.72284", "709.782712893384"),

@@ -30,6 +30,8 @@ fn a_flood_is_counted_to_its_last_input() {
         ("log1p(x)", Format::F64, "-0x1p-110", "-0x1p-80", 44),
         ("cos(x)", Format::F32, "0x1p-149", "0x1p-13", 20),
         ("sin(x) / x", Format::F64, "0x1p-60", "0x1p-40", 44),
+        ("expm1(x) / x", Format::F64, "0x1p-300", "0x1p-60", 20),
+        ("sin(x) / x", Format::F32, "0x1p-149", "0x1p-14", 24),
         ("atan(x)", Format::F128, "0x1p-120", "0x1p-100", 100),
     ];
     for (formula, format, first, last, bits) in floods {
@@ -76,8 +78,10 @@ fn floods_of_exact_results_are_counted() {
 #[test]
 fn what_cannot_be_decided_is_said_to_be() {
     let run = (bits_of(Format::F64, "1.25"), bits_of(Format::F64, "1.25") + (1 << 40));
-    let formula = "sin(x) * sin(x) + cos(x) * cos(x) + 0.5";
-    let answer = Question { formula, format: Format::F64, run, bits: 44 }.search(Settings::default(), None);
-    assert_eq!((answer.outcome.complete, answer.counts.hard), (false, 0));
-    assert_eq!(answer.outcome.summary.undecided_ranges, [run]);
+    for formula in ["0.5", "0", "-1"].map(|more| format!("sin(x) * sin(x) + cos(x) * cos(x) + {more}")) {
+        let question = Question { formula: &formula, format: Format::F64, run, bits: 44 };
+        let answer = question.search(Settings::default(), None);
+        assert_eq!((answer.outcome.complete, answer.counts.hard), (false, 0));
+        assert_eq!(answer.outcome.summary.undecided_ranges, [run]);
+    }
 }

@@ -143,6 +143,12 @@ pub fn grade(oracle: &Oracle, format: Format, input: u128, cap: u32) -> Grade {
             }
             Enclosure::Between(low, high) => (low, high),
         };
+        // Far below the least subnormal, and perhaps below MPFR's range.
+        let is_tiny =
+            |end: &rug::Float| end.get_exp().is_none_or(|e| e < format.min_ulp_exponent() - cap as i32 - 1);
+        if low.is_finite() && high.is_finite() && is_tiny(&low) && is_tiny(&high) {
+            return Grade::Finite(Hardness { bits: Some(cap), midpoint: false });
+        }
         let [mut low, mut high] = [low, high].map(|end| rug::Float::with_val(precision + 64, end));
         low.next_up();
         high.next_down();
