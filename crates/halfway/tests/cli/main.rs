@@ -11,6 +11,7 @@ mod explain;
 mod export;
 mod frame;
 mod gpu;
+mod hard;
 mod kernels;
 mod library;
 mod long_searches;
