@@ -25,7 +25,9 @@ fn sieve(criterion: &mut Criterion) {
         let mut group = criterion.benchmark_group(name);
         group.throughput(Throughput::Elements(strips.len() as u64 * u64::from(INTERVALS)));
         for simd in Simd::available() {
-            group.bench_function(simd.name(), |bencher| bencher.iter(|| sieve.run(&strips, simd, &mut Vec::new())));
+            group.bench_function(simd.name(), |bencher| {
+                bencher.iter(|| sieve.run(&strips, simd, &mut Vec::new()))
+            });
         }
     }
 }

@@ -1,9 +1,11 @@
 //! Tests that run the binary as a user would. [`support`] starts it.
 
+#![allow(dead_code)]
+
+mod cases;
 mod check;
 mod contract;
 mod corpus;
-mod cases;
 mod devices;
 mod docs;
 mod eval;

@@ -75,6 +75,8 @@ fn short_ranges_of_every_function() {
         } else {
             random.i32(-6..6) * random.i32(1..5)
         };
+        // Far out, MPFR takes seconds for the thousands of hard bits of one value of erf.
+        let exponent = if formula.starts_with("erf") { exponent.min(2) } else { exponent };
         let fraction = random.u128(..) & format.fraction_mask() & if round % 4 == 3 { 0 } else { u128::MAX };
         let centre = Float::from_fields(
             format,
