@@ -99,6 +99,11 @@ impl Axis {
         axis
     }
 
+    /// Whether the range leaves fewer values than a binade has.
+    pub fn is_narrow(&self) -> bool {
+        self.last_index < ones(self.grid.precision - 1) && !self.grid.is_integers()
+    }
+
     #[inline]
     pub fn contains(&self, bits: u128) -> bool {
         self.is_all || self.values.contains(bits)
@@ -206,7 +211,9 @@ impl Axis {
     pub fn binade(&self, rng: &mut Rng, scale: Scale) -> i32 {
         let (low, high) = (*self.binades.start(), *self.binades.end());
         let reach = match scale {
-            Scale::Unit if !self.grid.is_integers() => 2,
+            // Only long integers give a result more digits than it can hold.
+            Scale::Unit if self.grid.is_integers() => return rng.i32((high - 3).max(low)..=high),
+            Scale::Unit => 2,
             Scale::Moderate if !self.grid.is_integers() => self.grid.precision / 2 + 2,
             _ => return rng.i32(low..=high),
         };

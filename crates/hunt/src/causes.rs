@@ -3,12 +3,32 @@
 use std::collections::BTreeMap;
 
 use halfway_corpus::Case;
-use halfway_search::Comparison;
+use halfway_oracle::{Against, Cause, first_divergence};
+use halfway_program::Program;
+use halfway_search::{Comparison, Reference, Side};
 use serde::{Deserialize, Serialize};
 
-/// The first step at which the two sides part, if both can be followed step by step.
-pub(crate) fn first_divergence(_comparison: &Comparison, _inputs: &[u128]) -> Option<String> {
-    None
+use crate::symptom::Symptom;
+
+/// The two sides, if both can be followed step by step.
+pub(crate) fn traceable(comparison: &Comparison) -> Option<(&Program, Against<'_>)> {
+    match (&comparison.subject, &comparison.reference) {
+        (Side::Model(subject), Reference::Exact(oracle)) => Some((subject, Against::Exact(oracle))),
+        (Side::Model(subject), Reference::Side(Side::Model(other))) => {
+            Some((subject, Against::Program(other)))
+        }
+        _ => None,
+    }
+}
+
+/// The first step at which the two sides part. Where no rounding is to blame, as in code that works on
+/// bits, the symptom tells more.
+pub(crate) fn cause(comparison: &Comparison, inputs: &[u128], symptom: Symptom) -> String {
+    let divergence =
+        traceable(comparison).and_then(|(subject, against)| first_divergence(subject, against, inputs));
+    divergence
+        .filter(|found| found.cause != Cause::Formula)
+        .map_or_else(|| symptom.to_string(), |found| found.to_string())
 }
 
 /// What an episode hands on besides its counts. Merging is commutative and associative.

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use halfway_corpus::Summary;
+use halfway_engine::RealError;
 use halfway_search::Checker;
 use halfway_search::run::Sink;
 
@@ -80,7 +81,10 @@ impl<'a> Episode<'a> {
                 self.generate(rows)?;
             }
             self.batch.truncate((limit - done) as usize);
-            self.check(self.start + done, checker, sink)?;
+            if let Err(error) = self.check(self.start + done, checker, sink) {
+                self.salvage(&error, checker, sink);
+                return Err(error);
+            }
             done += self.batch.len() as u64;
         }
         for (at, &(candidates, findings)) in self.yields.iter().enumerate().filter(|(_, counts)| counts.0 > 0)
@@ -119,6 +123,17 @@ impl<'a> Episode<'a> {
             }
         }
         Ok(())
+    }
+
+    /// After a real device has failed on a known input, saves the findings in the rows before that one.
+    fn salvage(&mut self, error: &HuntError, checker: &mut Checker, sink: &mut Sink) {
+        let HuntError::Real(RealError { input: Some(input), .. }) = error else { return };
+        let culprit = (0..self.batch.len()).find(|&at| self.batch.row(at).starts_with(input));
+        if let Some(culprit) = culprit.filter(|&at| at > 0 && self.hunt.confirms_all()) {
+            self.batch.truncate(culprit);
+            // The first error is the one to report.
+            let _ = self.check(0, checker, sink);
+        }
     }
 
     /// Checks the batch, which `earlier` candidates of the hunt came before.

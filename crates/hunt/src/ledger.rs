@@ -1,9 +1,9 @@
 //! The account of one episode: its counts, its worst case, its causes, and what each finding was worth.
 
 use halfway_corpus::{Case, Summary};
-use halfway_search::{Comparison, Finding, Side};
+use halfway_search::{Comparison, Finding};
 
-use crate::causes::{Exhibits, first_divergence};
+use crate::causes::{Exhibits, cause, traceable};
 use crate::generators::{Leads, complexity};
 use crate::space::{Row, Space};
 use crate::symptom::Symptom;
@@ -83,7 +83,7 @@ impl<'a> Ledger<'a> {
 
     /// Whether causes are steps of a program, and not symptoms.
     fn is_traceable(&self) -> bool {
-        matches!(self.comparison.subject, Side::Model(_))
+        traceable(self.comparison).is_some()
     }
 
     /// Offers a finding as the worst, and returns the best bounds on its error that are then known.
@@ -109,7 +109,7 @@ impl<'a> Ledger<'a> {
 
     fn trace(&mut self, inputs: &[u128], finding: &Finding, symptom: Symptom, complexity: u32) {
         self.traced += 1;
-        let cause = first_divergence(self.comparison, inputs).unwrap_or_else(|| symptom.to_string());
+        let cause = cause(self.comparison, inputs, symptom);
         if self.is_traceable() {
             self.summary.count(&format!("{CAUSE}{cause}"), 1);
         }

@@ -7,6 +7,8 @@
 //! `(0, 2^depth)` that is closest to `(0, (boundary - f(x)) * 2^depth)`. Its neighbours are then ranked
 //! with the quadratic term put back, which refines the choice.
 
+use std::cmp::Reverse;
+
 use fastrand::Rng;
 use halfway_float::Operation;
 use halfway_lattice::Lattice;
@@ -21,7 +23,7 @@ use crate::axis::Window;
 use crate::dyadic::{Dyadic, length};
 use crate::random::Draw;
 use crate::scene::Scene;
-use crate::site::Site;
+use crate::site::{Operand, Shape, Site};
 use crate::space::{Row, Space};
 
 /// The most arguments that move at once. More add little depth, and reduction costs their fourth power.
@@ -52,7 +54,14 @@ impl Linearised {
                 }
                 nodes.extend(std::iter::repeat_n((position, id), blueprint.weight(id)));
                 let decides = position == 0 && blueprint.is_final[id.index()];
-                is_needed |= decides && Site::at(blueprint, id, &scene.space).is_none();
+                let is_confined = |site: Site| {
+                    let is_free = |operand: &Operand| {
+                        operand.argument().is_some_and(|at| !scene.space.axes[at].is_narrow())
+                    };
+                    matches!(site.shape, Shape::Quotient | Shape::Root | Shape::Square)
+                        && !is_free(&site.operands[0])
+                };
+                is_needed |= decides && Site::at(blueprint, id, &scene.space).is_none_or(is_confined);
             }
         }
         // Where the last operation has a construction of its own, that is a thousand times cheaper.
@@ -73,8 +82,7 @@ fn choose_moving(rng: &mut Rng, space: &Space, row: &Row, arguments: u8) -> Vec<
         windows.filter_map(|(at, axis)| Some(Moving { at, window: axis.window(row[at])? })).collect();
     moving.retain(|moving| moving.window.count() > 2);
     rng.shuffle(&mut moving);
-    let most = moving.len().clamp(1, MOST_MOVING);
-    moving.truncate(rng.usize(1..=most).max(rng.usize(1..=most)));
+    moving.truncate(MOST_MOVING);
     moving
 }
 
@@ -82,6 +90,8 @@ fn choose_moving(rng: &mut Rng, space: &Space, row: &Row, arguments: u8) -> Vec<
 struct Expansion {
     gradient: Vec<Float>,
     hessian: Vec<Vec<f64>>,
+    /// How far each argument may move, in bits, before it or the result leaves its binade.
+    limits: Vec<i32>,
 }
 
 impl Expansion {
@@ -112,24 +122,65 @@ impl Expansion {
             };
             (hessian[i][j], hessian[j][i]) = (second.to_f64(), second.to_f64());
         }
-        let gradient = ahead.into_iter().zip(&behind).map(|(ahead, behind)| (ahead - behind) >> 1).collect();
-        hessian.iter().flatten().all(|entry| entry.is_finite()).then_some(Self { gradient, hessian })
+        let gradient: Vec<Float> =
+            ahead.into_iter().zip(&behind).map(|(ahead, behind)| (ahead - behind) >> 1).collect();
+        let digits = (centre.get_exp()? - unit).max(8);
+        let limit = |(moving, slope): (&Moving, &Float)| {
+            slope.get_exp().map_or(0, |steepness| (digits - steepness).min(length(moving.window.count())) - 2)
+        };
+        let limits = moving.iter().zip(&gradient).map(limit).collect();
+        hessian.iter().flatten().all(|entry| entry.is_finite()).then_some(Self { gradient, hessian, limits })
     }
 
-    /// The greatest depth up to `limit` at which the box holds about `2^spare` solutions, and the
-    /// box's radii in bits.
-    fn reach(&self, moving: &[Moving], precision: i32, limit: i32, spare: i32) -> (i32, Vec<i32>) {
-        let radius = |i: usize, depth: i32| {
-            let curvature = self.hessian[i].iter().fold(0.0, |most: f64, entry| most.max(entry.abs()));
-            let curved = (-binary_exponent(curvature) - depth) / 2;
-            // A step that moves the result by a whole binade would change its ulp.
-            let steep = precision - 2 - self.gradient[i].get_exp().unwrap_or(-precision);
-            curved.min(steep).min(length(moving[i].window.count()) - 2).max(0)
+    /// The expansion in the arguments at these positions, with the others held.
+    fn restricted(&self, kept: &[usize]) -> Self {
+        Self {
+            gradient: kept.iter().map(|&i| self.gradient[i].clone()).collect(),
+            hessian: kept.iter().map(|&i| kept.iter().map(|&j| self.hessian[i][j]).collect()).collect(),
+            limits: kept.iter().map(|&i| self.limits[i]).collect(),
+        }
+    }
+
+    /// How far each of the `kept` arguments may move, in bits, for the quadratic term to stay at `depth`.
+    fn radii(&self, kept: &[usize], depth: i32) -> impl Iterator<Item = i32> {
+        kept.iter().map(move |&i| {
+            let curvature = kept.iter().fold(0.0, |most: f64, &j| most.max(self.hessian[i][j].abs()));
+            ((-binary_exponent(curvature) - depth) / 2).min(self.limits[i]).max(0)
+        })
+    }
+
+    /// The greatest depth up to `limit` at which the box of the `kept` arguments holds about `2^spare`
+    /// solutions.
+    fn depth(&self, kept: &[usize], limit: i32, spare: i32) -> i32 {
+        // A polynomial moves in steps of its slopes' last bits, and nothing lies between those.
+        let last_bit = |slope: &Float| {
+            let (digits, exponent) = slope.to_integer_exp()?;
+            Some(exponent + digits.find_one(0)? as i32)
         };
-        let radii = |depth| (0..moving.len()).map(|i| radius(i, depth)).collect::<Vec<_>>();
-        let depth =
-            (1..=limit).rev().find(|&depth| radii(depth).iter().sum::<i32>() >= depth + spare).unwrap_or(1);
-        (depth, radii(depth))
+        let finest = kept.iter().filter_map(|&i| last_bit(&self.gradient[i])).min().unwrap_or(0);
+        let (mut reached, mut beyond) = (1, limit.min(-finest) + 1);
+        while beyond - reached > 1 {
+            let depth = reached.midpoint(beyond);
+            *(if self.radii(kept, depth).sum::<i32>() >= depth + spare {
+                &mut reached
+            } else {
+                &mut beyond
+            }) = depth;
+        }
+        reached
+    }
+
+    /// Which arguments to move: mostly the fewest that reach deepest. In `a * b + c * d` those are `a` and
+    /// `c`, in which it is linear.
+    fn choose(&self, rng: &mut Rng, limit: i32, spare: i32) -> Option<Vec<usize>> {
+        let count = self.gradient.len();
+        let subsets =
+            (1..1 << count).map(|mask| (0..count).filter(|i| mask >> i & 1 == 1).collect::<Vec<_>>());
+        let subsets: Vec<_> = subsets.collect();
+        if rng.one_in(4) {
+            return rng.choice(subsets);
+        }
+        subsets.into_iter().max_by_key(|kept| (self.depth(kept, limit, spare), Reverse(kept.len())))
     }
 
     /// The quadratic term for these steps.
@@ -193,18 +244,25 @@ fn attempt(context: &mut Context, tracer: &mut Tracer, node: Id) -> Option<()> {
     let value = Dyadic::from_mpfr(&centre).filter(|value| !value.is_zero())?;
     (grid.min_unit - 1..=grid.max_binade).contains(&value.binade()).then_some(())?;
 
-    let distance = if rng.one_in(4) { scene.double_rounding(rng, grid) } else { Distance::Zero };
+    let distance = match rng.u32(..8) {
+        0..3 => Distance::Zero,
+        3..6 => Distance::Steps(1),
+        _ => scene.double_rounding(rng, grid),
+    };
     let target = scene.aim(rng, grid, distance).near(value, grid);
     let expansion = Expansion::new(&mut relaxed, space.arity(), &moving, &centre, target.unit)?;
     let count = (*burst / 2).max(2);
-    let limit = if rng.bool() { 2 * widest + 8 } else { rng.i32(4..=2 * widest) };
-    let (depth, radii) = expansion.reach(&moving, grid.precision, limit, rng.i32(-1..=count.ilog2() as i32));
-    tracer.effort +=
-        REDUCTION_EFFORT * depth as u64 * (moving.len() as u64 + 1).pow(2) + VECTOR_EFFORT * 2 * count as u64;
+    let limit = if rng.one_in(4) { rng.i32(4..=2 * widest) } else { 2 * widest + 8 };
+    let spare = rng.i32(-1..=count.ilog2() as i32);
+    let kept = expansion.choose(rng, limit, spare)?;
+    let depth = expansion.depth(&kept, limit, spare);
+    let radii: Vec<_> = expansion.radii(&kept, depth).collect();
+    tracer.effort += REDUCTION_EFFORT * depth as u64 * (kept.len() as u64 + 1).pow(2);
+    tracer.effort += VECTOR_EFFORT * 2 * count as u64;
     let gap = (target.value(target.unit - depth).to_mpfr(precision) - centre) >> target.unit;
-    for steps in expansion.solve(&gap, depth, &radii, count)? {
+    for steps in expansion.restricted(&kept).solve(&gap, depth, &radii, count)? {
         let mut moved = row;
-        for (&Moving { at, .. }, step) in moving.iter().zip(steps) {
+        for (at, step) in kept.iter().map(|&i| moving[i].at).zip(steps) {
             moved[at] = space.axes[at].moved(row[at], step);
         }
         out.push(&moved);

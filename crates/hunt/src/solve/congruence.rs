@@ -56,13 +56,23 @@ impl Draft<'_, '_> {
         let flip = offset.is_negative();
         let odd = if flip { -odd } else { odd };
         let wanted = offset.abs().floor(finest).wrapping_add(addend.negated_if(!flip).floor(finest));
-        let mut left = if offset.is_zero() { 1 } else { self.burst };
+        let mut left = self.burst;
         let mut offer = |draft: &mut Self, x: Wide| {
             left -= usize::from(accept(draft, Dyadic::new(x, window.exponent)).is_some());
             left == 0
         };
         let (modulus, tries) = (Wide::ONE << bits as u32, 4 * self.burst + (2 << DENSE_BITS));
-        if length(count) + DENSE_BITS > bits {
+        if offset.is_zero() && length(count) > bits {
+            // The solutions are one residue class, and the digits above it are free.
+            let low = wanted.wrapping_mul(inverse(odd, bits as u32)?).wrapping_sub(window.low);
+            let (least, classes) =
+                (window.low + low_bits(low, bits as u32), (count >> bits as u32).as_u128());
+            let mut class = ((near.floor(window.exponent) - window.low) >> bits as u32).as_u128() % classes;
+            for _ in 0..classes.min(self.burst as u128) {
+                offer(self, least + (Wide::from(class) << bits as u32));
+                class = self.rng.u128(..classes);
+            }
+        } else if length(count) + DENSE_BITS > bits {
             let step = inverse(odd, bits as u32)?;
             let centred = near.floor(window.exponent) - (modulus >> 1u32);
             let start = centred.min(window.high + 1 - modulus).max(window.low);

@@ -4,10 +4,13 @@ use halfway_lattice::modular::{Wide, low_bits, square_root};
 
 use super::Draft;
 use crate::aim::{Distance, Target};
-use crate::dyadic::Dyadic;
+use crate::dyadic::{Dyadic, length};
 
 /// The cost of one lifting in nanoseconds: about twenty long multiplications.
 const LIFTING_EFFORT: u64 = 120;
+
+/// At most about `2^MOST_RARITY` residues are lifted for one root in a narrow range: about a millisecond.
+const MOST_RARITY: i32 = 10;
 
 impl Draft<'_, '_> {
     /// `sqrt(x)` at the target: the square of a boundary `Z` is `r` away from a value of `x`.
@@ -68,9 +71,13 @@ impl Draft<'_, '_> {
         mut accept: impl FnMut(&mut Self, Wide) -> Option<()>,
     ) -> Option<()> {
         let bits = u32::try_from(bits).ok().filter(|&bits| bits <= 240)?;
+        // A range that is a small part of its binade holds a root for only that part of the residues.
+        let rarity = (self.grid_of(0).precision - length(self.window(0)?.count())).clamp(0, MOST_RARITY);
+        let residue =
+            if length(residue) + rarity < bits as i32 / 2 { residue << rarity as u32 } else { residue };
         let (step, period) = (if residue.is_negative() { -8 } else { 8 }, Wide::ONE << (bits - 1));
         let (mut residue, mut taken) = ((residue & !Wide::new(7)) + 1, 0);
-        for _ in 0..self.burst + 4 {
+        for _ in 0..self.burst + (4 << rarity) {
             self.effort += LIFTING_EFFORT;
             let least = square_root(residue, bits)?;
             for root in [least, -least] {
