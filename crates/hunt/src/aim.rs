@@ -144,7 +144,7 @@ impl Region {
             // The top binades have the most boundaries, and leave a wider format the fewest spare bits.
             Self::Subnormal if !rng.one_in(4) => {
                 let lost = rng.i32(0..=grid.precision);
-                let lost = if rng.bool() { lost / 4 } else { lost };
+                let lost = if rng.bool() { lost / 8 } else { lost };
                 return within(rng, grid.min_normal() - 1 - lost);
             }
             Self::Subnormal => *rng.pick(&[grid.min_normal(), grid.min_normal(), grid.min_unit]),

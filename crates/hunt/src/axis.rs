@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
-use halfway_float::{Float, Type};
+use halfway_float::{Encoding, Float, Type};
 use halfway_lattice::modular::Wide;
 use halfway_search::Values;
 
@@ -63,10 +63,13 @@ pub(crate) struct Axis {
     /// The values in numeric order, as [`Axis::ordinal`] numbers them.
     pub ordinals: Vec<RangeInclusive<i128>>,
     values: Values,
+    /// Most ranges are one run, which is quicker to test.
+    first_run: RangeInclusive<u128>,
     is_all: bool,
     last_index: u128,
     /// The ordinal of the largest finite value of the type.
     largest: u128,
+    sign_mask: u128,
 }
 
 impl Axis {
@@ -82,9 +85,11 @@ impl Axis {
             binades: 0..=0,
             ordinals: values.ordinals(),
             values: values.clone(),
+            first_run: values.runs()[0].clone(),
             is_all: values.is_all(),
             last_index: values.last_index(),
             largest,
+            sign_mask: 1 << (ty.width() - 1),
         };
         let ends = axis
             .ordinals
@@ -106,7 +111,12 @@ impl Axis {
 
     #[inline]
     pub fn contains(&self, bits: u128) -> bool {
-        self.is_all || self.values.contains(bits)
+        self.first_run.contains(&bits) || self.values.contains(bits)
+    }
+
+    /// The last bit pattern of the range before the first gap after `bits`.
+    pub fn end_of_run(&self, bits: u128) -> u128 {
+        self.values.runs().iter().find(|run| run.contains(&bits)).map_or(bits, |run| *run.end())
     }
 
     /// The place of a value in numeric order. Neighbours differ by one.
@@ -133,6 +143,14 @@ impl Axis {
     /// The value `steps` places further in numeric order.
     #[inline]
     pub fn moved(&self, bits: u128, steps: i128) -> u128 {
+        // Within the finite values of one sign, most formats' bit patterns are in the order of magnitudes.
+        let (sign, magnitude) = (bits & self.sign_mask, bits & !self.sign_mask);
+        let moved = magnitude.wrapping_add_signed(if sign == 0 { steps } else { -steps });
+        if self.ty.format().is_some_and(|format| format.encoding() != Encoding::ExplicitLeadingBit)
+            && (1..=self.largest).contains(&moved)
+        {
+            return sign | moved;
+        }
         self.at_ordinal(self.ordinal(bits).saturating_add(steps))
     }
 
@@ -172,7 +190,10 @@ impl Axis {
             Type::Float(format) => {
                 // The leading bit adds one to the exponent field.
                 let rank = (((unit - self.grid.min_unit) as u128) << format.fraction_bits()) + significand;
-                (rank <= self.largest).then(|| Float::from_rank(format, negative, rank).bits())
+                (rank <= self.largest).then(|| match format.encoding() {
+                    Encoding::ExplicitLeadingBit => Float::from_rank(format, negative, rank).bits(),
+                    _ => rank | (self.sign_mask * u128::from(negative)),
+                })
             }
             Type::Int(int) => {
                 let value = significand as i128;

@@ -1,9 +1,14 @@
 //! A second opinion on findings, from the scalar evaluator and MPFR.
 
 use halfway_corpus::Case;
+use halfway_float::Exact;
+use halfway_oracle::{Enclosure, Oracle};
 use halfway_search::{Comparison, Reference, Side};
 
 use crate::HuntError;
+
+/// Enough bits to round any square root: that of a binary128 number is at least 2^-230 from a boundary.
+const PRECISION: u32 = 256;
 
 /// A side's results on these cases; `None` where it has none.
 ///
@@ -21,6 +26,22 @@ fn results(side: &Side, cases: &[Case]) -> Result<Vec<Option<u128>>, HuntError> 
     }
 }
 
+/// The spec's result from GMP's and MPFR's arithmetic. For a spec of one operation, [`Oracle::value`]
+/// would use our own.
+fn wanted(oracle: &Oracle, inputs: &[u128]) -> Option<u128> {
+    let rounded = oracle.signature().result.format().and_then(|format| {
+        let round = |exact: Exact| exact.round(format, oracle.env()).value.bits();
+        match oracle.enclose(inputs, PRECISION).ok()? {
+            Enclosure::Exact(value) if !value.is_zero() => Some(round(Exact::from_rational(&value))),
+            Enclosure::Between(low, high) if !low.is_zero() && !high.is_zero() => Exact::from_mpfr(&low)
+                .map(round)
+                .filter(|&bits| Exact::from_mpfr(&high).map(round) == Some(bits)),
+            _ => None,
+        }
+    });
+    rounded.or_else(|| oracle.value(inputs).ok())
+}
+
 /// Checks that both sides give these cases' results when they are run again.
 pub(crate) fn confirm(comparison: &Comparison, cases: &[Case]) -> Result<(), HuntError> {
     if cases.is_empty() {
@@ -28,9 +49,7 @@ pub(crate) fn confirm(comparison: &Comparison, cases: &[Case]) -> Result<(), Hun
     }
     let signature = comparison.signature();
     let (wants, is_reference_real) = match &comparison.reference {
-        Reference::Exact(oracle) => {
-            (cases.iter().map(|case| oracle.value(&case.inputs).ok()).collect(), false)
-        }
+        Reference::Exact(oracle) => (cases.iter().map(|case| wanted(oracle, &case.inputs)).collect(), false),
         Reference::Side(side) => (results(side, cases)?, matches!(side, Side::Real(_))),
     };
     let gots = results(&comparison.subject, cases)?;

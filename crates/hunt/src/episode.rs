@@ -116,7 +116,7 @@ impl<'a> Episode<'a> {
             let before = context.out.len();
             let effort = generators[next].generate(&mut context);
             let made = context.out.len() - before;
-            self.schedule.charge(next, effort + charge * made as u64);
+            self.schedule.charge(next, effort + charge * made as u64, made == 0);
             barren = if made == 0 { barren + 1 } else { 0 };
             if made > 0 {
                 self.turns.push((context.out.len(), next));

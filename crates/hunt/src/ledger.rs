@@ -18,6 +18,12 @@ const TRACED_AT_FIRST: u64 = 64;
 /// Bounds on an error that are further apart than this cannot guide a climb.
 const LOOSE: f64 = 1e-6;
 
+/// `2^RECENT_BITS` findings are remembered, which fit the second-level cache.
+const RECENT_BITS: u32 = 10;
+
+/// 2^64 divided by the golden ratio, the usual multiplier for scattering bits.
+const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
+
 /// The findings with one symptom.
 #[derive(Clone, Copy, Debug, Default)]
 struct Group {
@@ -35,6 +41,8 @@ pub(crate) struct Ledger<'a> {
     /// The symptoms met, in order.
     symptoms: Vec<Symptom>,
     traced: u64,
+    /// Recent findings, each at the place that its hash gives.
+    recent: Vec<Option<Row>>,
 }
 
 impl<'a> Ledger<'a> {
@@ -48,6 +56,7 @@ impl<'a> Ledger<'a> {
             groups: vec![Group::default(); Symptom::COUNT],
             symptoms: Vec::new(),
             traced: 0,
+            recent: vec![None; 1 << RECENT_BITS],
         }
     }
 
@@ -57,6 +66,10 @@ impl<'a> Ledger<'a> {
         let inputs = &row[..self.space.arity()];
         self.summary.disagreements += 1;
         self.summary.nonfinite += u128::from(finding.error.is_none());
+        let is_repeat = self.is_repeat(row);
+        if is_repeat && self.is_traceable() {
+            return 0.0;
+        }
         let error = finding.error.map(|bounds| self.weigh(inputs, finding, bounds));
         let is_record = error
             .is_some_and(|(low, _)| low > self.leads.elite.threshold() && self.leads.elite.offer(low, row));
@@ -78,7 +91,16 @@ impl<'a> Ledger<'a> {
         {
             self.trace(inputs, finding, symptom, complexity);
         }
-        worth
+        if is_repeat { 0.0 } else { worth }
+    }
+
+    /// Whether an input was among the recent findings. Finding it again is worth nothing.
+    fn is_repeat(&mut self, row: &Row) -> bool {
+        let hash = row
+            .iter()
+            .fold(0, |hash: u64, &bits| (hash ^ bits as u64).wrapping_mul(GOLDEN_RATIO).rotate_left(32));
+        let slot = &mut self.recent[(hash.wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - RECENT_BITS)) as usize];
+        slot.replace(*row).is_some_and(|earlier| earlier == *row)
     }
 
     /// Whether causes are steps of a program, and not symptoms.

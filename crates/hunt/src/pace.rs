@@ -114,7 +114,7 @@ impl Pace {
     /// The candidates made from one set-up. Small episodes want variety more than speed, and so do
     /// slow checks.
     pub fn burst(self, size: u64) -> usize {
-        (size / FIRST).min(2048 / self.check_effort.max(1)).clamp(1, 32) as usize
+        (size / FIRST).min(2048 / self.check_effort.max(1)).clamp(1, 64) as usize
     }
 
     /// The effort that a generator is charged for each candidate. In small episodes it is raised, so

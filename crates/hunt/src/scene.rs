@@ -1,7 +1,8 @@
 //! All that the generators know before the first candidate.
 
 use fastrand::Rng;
-use halfway_float::{Format, Rounding};
+use halfway_float::Format;
+use halfway_oracle::Oracle;
 use halfway_program::Op;
 use halfway_search::{Comparison, Domain, Reference, Side};
 
@@ -19,6 +20,8 @@ const COMMON_FORMATS: [Format; 5] = [Format::F16, Format::F32, Format::F64, Form
 #[derive(Clone, Debug)]
 pub(crate) struct Scene {
     pub space: Space,
+    /// The spec, if it is the reference.
+    pub oracle: Option<Oracle>,
     /// The spec first, if it is the reference; then the programs of the sides that are models.
     pub blueprints: Vec<Blueprint>,
     /// The sites of all blueprints, each as often as its weight.
@@ -33,11 +36,11 @@ impl Scene {
     pub fn new(comparison: &Comparison, domain: &Domain) -> Self {
         let space = Space::new(domain);
         let (mut blueprints, mut sides) = (Vec::new(), vec![&comparison.subject]);
-        let mut rounding = None;
+        let mut spec = None;
         match &comparison.reference {
             Reference::Exact(oracle) => {
                 blueprints.push(Blueprint::of_spec(oracle.formula(), oracle.signature()));
-                rounding = Some(oracle.rounding());
+                spec = Some(oracle.clone());
             }
             Reference::Side(side) => sides.push(side),
         }
@@ -46,9 +49,9 @@ impl Scene {
             Side::Real(_) => None,
         }));
         let midpoint_share =
-            rounding.map_or(2, |rounding| if Rounding::is_nearest(rounding) { 3 } else { 1 });
-        let mut scene =
-            Self { space, blueprints: Vec::new(), sites: Vec::new(), formats: Vec::new(), midpoint_share };
+            spec.as_ref().map_or(2, |oracle| if oracle.rounding().is_nearest() { 3 } else { 1 });
+        let (sites, formats) = (Vec::new(), Vec::new());
+        let mut scene = Self { space, oracle: spec, blueprints: Vec::new(), sites, formats, midpoint_share };
         scene.formats.extend(COMMON_FORMATS.map(Grid::from));
         blueprints.into_iter().for_each(|blueprint| scene.add(blueprint));
         scene

@@ -7,9 +7,17 @@
 /// How much of a generator's record is left after each batch.
 const MEMORY: f64 = 0.75;
 
+/// A reward that has faded below this no longer counts.
+const NEGLIGIBLE: f64 = 0.01;
+
+/// After this many calls in a row with no candidate, a generator's weight is divided by as much: the ranges
+/// probably rule out what it aims at.
+const BARREN_CALLS: u32 = 32;
+
 #[derive(Clone, Copy, Debug, Default)]
 struct Arm {
     weight: f64,
+    barren_calls: u32,
     is_ready: bool,
     /// The inverse of its share.
     stride: f64,
@@ -33,14 +41,17 @@ impl Schedule {
     /// Sets the shares for the next batch.
     pub fn plan(&mut self, is_ready: impl Fn(usize) -> bool) {
         let now = self.next().map_or(0.0, |next| self.arms[next].due);
-        let rate = |arm: &Arm| arm.recent_reward / arm.recent_effort.max(1.0);
+        let rate = |arm: &Arm| (arm.recent_reward - NEGLIGIBLE).max(0.0) / arm.recent_effort.max(1.0);
+        let weight = |arm: &Arm| {
+            arm.weight / f64::from(if arm.barren_calls < BARREN_CALLS { 1 } else { BARREN_CALLS })
+        };
         self.arms.iter_mut().enumerate().for_each(|(at, arm)| arm.is_ready = is_ready(at));
         let total =
             |of: &dyn Fn(&Arm) -> f64| self.arms.iter().filter(|arm| arm.is_ready).map(of).sum::<f64>();
-        let (weights, rates) = (total(&|arm| arm.weight), total(&rate));
+        let (weights, rates) = (total(&weight), total(&rate));
         for arm in &mut self.arms {
             let earned = if rates > 0.0 { rate(arm) / rates } else { 0.0 };
-            let stride = 1.0 / (arm.weight / weights + earned);
+            let stride = 1.0 / (weight(arm) / weights + earned);
             // An excess is a debt of effort, to be paid off at the new share.
             arm.due = if arm.stride > 0.0 { (arm.due - now).max(0.0) * stride / arm.stride } else { 0.0 };
             arm.stride = stride;
@@ -57,8 +68,9 @@ impl Schedule {
     }
 
     #[inline]
-    pub fn charge(&mut self, generator: usize, effort: u64) {
+    pub fn charge(&mut self, generator: usize, effort: u64, is_barren: bool) {
         let arm = &mut self.arms[generator];
+        arm.barren_calls = if is_barren { arm.barren_calls + 1 } else { 0 };
         arm.due += effort as f64 * arm.stride;
         arm.recent_effort += effort as f64;
     }
@@ -79,7 +91,7 @@ mod tests {
         let mut spent = [0; 3];
         while spent.iter().sum::<u64>() < 8000 {
             let next = schedule.next().unwrap();
-            schedule.charge(next, costs[next]);
+            schedule.charge(next, costs[next], false);
             spent[next] += costs[next];
         }
         spent.map(|effort| (effort + 50) / 100)

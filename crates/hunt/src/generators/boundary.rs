@@ -9,7 +9,7 @@ use crate::site::{Shape, Site};
 use crate::solve::Draft;
 
 /// Nanoseconds to sample an input and set up a construction, and for each candidate made from it.
-const SETUP_EFFORT: u64 = 400;
+const SETUP_EFFORT: u64 = 800;
 const CANDIDATE_EFFORT: u64 = 30;
 
 /// The distances from a boundary that a generator asks for.
@@ -22,14 +22,14 @@ enum Distances {
     Any,
 }
 
-/// Name, weight, distances and region. Double rounding and subnormal results weigh most after the
-/// nearest cases, because most faults in published bug reports are of those two kinds.
+/// Name, weight, distances and region. The subnormal results weigh most: they need every kind of distance
+/// again in each of their binades, and code for them is the least tested.
 const TACTICS: [(&str, u32, Distances, Region); 8] = [
     ("near-boundary", 16, Distances::Least, Region::Anywhere),
     ("on-boundary", 6, Distances::Zero, Region::Anywhere),
     ("sticky-bit", 6, Distances::LoneBit, Region::Anywhere),
     ("double-rounding", 8, Distances::DoubleRounding, Region::Anywhere),
-    ("subnormal", 14, Distances::Any, Region::Subnormal),
+    ("subnormal", 22, Distances::Any, Region::Subnormal),
     ("overflow", 3, Distances::Any, Region::Overflow),
     ("binade-edge", 4, Distances::Any, Region::BinadeEdge),
     ("cancellation", 6, Distances::Any, Region::Cancellation),

@@ -16,7 +16,7 @@ use crate::space::Row;
 const ELITE_SIZE: usize = 12;
 
 /// Nanoseconds for one argument.
-const ARGUMENT_EFFORT: u64 = 12;
+const ARGUMENT_EFFORT: u64 = 16;
 
 /// The findings with the largest errors, largest first.
 #[derive(Clone, Debug, Default)]
@@ -62,7 +62,7 @@ impl Generator for Climb {
     }
 
     fn weight(&self) -> u32 {
-        30
+        24
     }
 
     fn is_ready(&self, leads: &Leads) -> bool {
@@ -83,7 +83,7 @@ impl Generator for Climb {
                     if axis.contains(moved) { moved } else { axis.uniform(rng) }
                 }
             });
-            if child != *parent {
+            if child.iter().zip(parent).any(|(new, old)| new != old) {
                 out.push(&child);
             }
         }

@@ -16,7 +16,7 @@ use crate::scene::Scene;
 use crate::space::{Row, Space};
 
 /// Nanoseconds for the scalar evaluator to run an operation, and a library function.
-const NODE_EFFORT: u64 = 35;
+const NODE_EFFORT: u64 = 50;
 const FUNCTION_EFFORT: u64 = 3000;
 
 /// How many second inputs are tried in search of one on the other side.

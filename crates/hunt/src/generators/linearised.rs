@@ -34,7 +34,7 @@ const RESOLUTION: i32 = 12;
 
 /// Nanoseconds of reduction for each bit of depth and each entry of the basis, and for each vector listed.
 const REDUCTION_EFFORT: u64 = 60;
-const VECTOR_EFFORT: u64 = 1500;
+const VECTOR_EFFORT: u64 = 2500;
 
 pub(super) struct Linearised {
     /// Blueprints' positions and nodes, each as often as its weight.

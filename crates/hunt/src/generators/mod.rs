@@ -4,6 +4,7 @@ mod boundary;
 mod climb;
 mod crossing;
 mod factoring;
+mod function;
 mod linearised;
 mod relaxed;
 mod simplify;
@@ -66,6 +67,7 @@ pub(crate) fn for_scene(scene: &Scene) -> Vec<Box<dyn Generator>> {
     let mut all: Vec<_> = boundary::Boundary::all(scene).into_iter().map(boxed).collect();
     all.extend(factoring::Factoring::new(scene).map(boxed));
     all.extend(linearised::Linearised::new(scene).map(boxed));
+    all.extend(function::Hard::new(scene).map(boxed));
     all.extend(crossing::Crossing::branches(scene).map(boxed));
     all.extend(crossing::Crossing::thresholds(scene).map(boxed));
     all.push(boxed(structured::Structured::new(scene)));

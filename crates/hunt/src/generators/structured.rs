@@ -10,9 +10,10 @@ use crate::dyadic::Dyadic;
 use crate::grid::Grid;
 use crate::random::Draw;
 use crate::scene::Scene;
+use crate::space::{MAX_ARITY, Row};
 
 /// Nanoseconds for one argument.
-const ARGUMENT_EFFORT: u64 = 25;
+const ARGUMENT_EFFORT: u64 = 70;
 
 pub(super) struct Structured {
     /// The finite nonzero constants of the spec and the programs, as numbers.
@@ -49,7 +50,7 @@ impl Structured {
         this
     }
 
-    /// A binade at an edge, or one that with the `previous` argument's brings a sum, a product or a
+    /// A binade at an edge, or one that with another argument's brings a sum, a product or a
     /// quotient to an edge.
     fn binade(&self, rng: &mut Rng, axis: &Axis, previous: i32) -> i32 {
         let edge = *rng.pick(&self.edges) + rng.i32(-2..=1);
@@ -107,17 +108,21 @@ impl Generator for Structured {
 
     fn generate(&self, context: &mut Context) -> u64 {
         let Context { scene, rng, out, burst, .. } = context;
-        for _ in 0..*burst {
-            let mut previous = 0;
-            out.push(&scene.space.row(|at, axis| {
-                let binade = self.binade(rng, axis, previous);
-                // A third argument is most often added to the product of the first two.
-                previous = if at == 1 { previous + binade } else { binade };
-                let constant = rng.one_in(6).then(|| self.near_constant(rng, axis)).flatten();
-                let patterned = !rng.one_in(8);
-                constant.unwrap_or_else(|| axis.sample_in(rng, binade, patterned))
-            }));
+        let (axes, mut row, mut binades) = (&scene.space.axes, Row::default(), [0; MAX_ARITY]);
+        // After the first candidate, each has one new argument.
+        let draws = axes.len() - 1 + *burst;
+        for (draw, at) in (0..axes.len()).cycle().take(draws).enumerate() {
+            // A third argument is most often added to the product of the first two.
+            let other =
+                if at == 2 { binades[0] + binades[1] } else { binades[at.checked_sub(1).unwrap_or(1)] };
+            binades[at] = self.binade(rng, &axes[at], other);
+            let constant = rng.one_in(6).then(|| self.near_constant(rng, &axes[at])).flatten();
+            let patterned = !rng.one_in(8);
+            row[at] = constant.unwrap_or_else(|| axes[at].sample_in(rng, binades[at], patterned));
+            if draw + 1 >= axes.len() {
+                out.push(&row);
+            }
         }
-        ARGUMENT_EFFORT * (*burst * scene.space.arity()) as u64
+        ARGUMENT_EFFORT * draws as u64
     }
 }

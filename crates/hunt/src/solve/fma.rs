@@ -15,7 +15,7 @@ impl Draft<'_, '_> {
         let coarse_addend = self.grid_of(ADDEND).min_unit >= target.unit;
         match self.rng.u32(..8) {
             way if cancel || way == 0 => self.cancelling_terms(target),
-            1..=4 if coarse_addend => self.small_product(target),
+            1..=5 if coarse_addend => self.small_product(target),
             1..=3 => self.small_addend(target, pinned),
             4 => self.small_product(target),
             5 | 6 if pinned => self.small_product(target),
@@ -45,7 +45,7 @@ impl Draft<'_, '_> {
     /// The addend is about the result, and the product is a few half units, or almost. Nearly all of
     /// the product's digits then lie below the result's.
     fn small_product(&mut self, target: &Target) -> Option<()> {
-        let halves = if self.rng.bool() { 1 } else { self.rng.any_scale(self.grid.precision / 3) };
+        let halves = if self.rng.bool() { 1 } else { self.rng.any_scale(self.grid.precision / 4) };
         let halves = if target.aim.midpoint { halves | 1 } else { 2 * halves };
         let product = Dyadic::new(halves, target.unit - 1).negated_if(self.rng.bool());
         let addend = self.set(ADDEND, target.boundary - product)?;

@@ -14,6 +14,7 @@ mod sum;
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
+use halfway_lattice::modular::Wide;
 
 use crate::aim::{Aim, Region};
 use crate::axis::Window;
@@ -111,6 +112,17 @@ impl<'a, 'b> Draft<'a, 'b> {
         let axis = &self.space.axes[at];
         self.row[at] =
             axis.nearest(value.negated_if(negative).scaled(-shift)).filter(|&bits| axis.contains(bits))?;
+        Some(())
+    }
+
+    /// [`Draft::put`] for the value `digits * 2^window.exponent`, which must be in the operand's `window`.
+    /// That needs no rounding and no search of the range, so the inner loops use it.
+    #[inline]
+    fn put_digits(&mut self, operand: usize, window: &Window, digits: Wide) -> Option<()> {
+        let Operand::Argument { at, negative, shift } = self.site.operands[operand] else { return None };
+        (window.low <= digits && digits <= window.high).then_some(())?;
+        let (digits, unit) = (digits.as_i128(), window.exponent - shift);
+        self.row[at] = self.space.axes[at].compose((digits < 0) != negative, digits.unsigned_abs(), unit)?;
         Some(())
     }
 

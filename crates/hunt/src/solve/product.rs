@@ -8,6 +8,9 @@ use crate::aim::Target;
 use crate::dyadic::{Dyadic, integer_root};
 use crate::random::Draw;
 
+/// The values of `s` among which Fermat's method takes the best, which gains about two bits.
+const FERMAT_TRIES: u128 = 4;
+
 impl Draft<'_, '_> {
     /// `x * y` at the target.
     pub(super) fn product(&mut self, target: &Target, pinned: bool) -> Option<()> {
@@ -57,22 +60,23 @@ impl Draft<'_, '_> {
         let gap = Some(target.boundary - addend).filter(|gap| !gap.is_zero())?;
         let (free, held) = self.place_product(gap, target.aim.is_exact())?;
         let precision = self.grid_of(0).precision.min(self.grid_of(1).precision);
-        let wanted = gap + target.offset(gap.binade() - 2 * precision + 2);
+        let offset = target.offset(gap.binade() - 2 * precision + 2);
         let (placed, factor) = (self.row, self.get(held)?);
-        if !target.aim.is_exact() && !self.rng.one_in(4) {
-            let upward = target.aim.below == gap.is_negative();
-            let [x, y] = self.fermat_factors(wanted.abs(), precision, upward);
-            let shift = factor.binade() - y.binade();
-            if self.put(held, y.scaled(shift).negated_if(factor.is_negative())).is_some()
-                && self
-                    .emit_with(free, x.scaled(-shift).negated_if(factor.is_negative() != gap.is_negative()))
-                    .is_some()
-            {
+        if !target.aim.is_exact() && !self.rng.one_in(8) {
+            // Whichever way a tie goes, it is the wrong way for one side of it.
+            let sides = [false, true].map(|upward| {
+                let wanted = gap.abs() + offset.abs().negated_if(!upward);
+                let [x, y] = self.fermat_factors(wanted, precision, upward);
+                let shift = factor.binade() - y.binade();
+                self.put(held, y.scaled(shift).negated_if(factor.is_negative()))?;
+                self.emit_with(free, x.scaled(-shift).negated_if(factor.is_negative() != gap.is_negative()))
+            });
+            if sides.contains(&Some(())) {
                 return Some(());
             }
             self.row = placed;
         }
-        self.emit_around(free, wanted.divided(factor, self.grid_of(free).precision + 2)?)
+        self.emit_around(free, (gap + offset).divided(factor, self.grid_of(free).precision + 2)?)
     }
 
     /// Two numbers of `precision` bits whose product is just above `value`, or just below.
@@ -84,9 +88,14 @@ impl Draft<'_, '_> {
         let unit = value.binade() - 2 * precision + 2 - self.rng.i32(0..=1);
         let number = value.floor(unit);
         let root = integer_root(number) + 1;
-        let middle = root + Wide::from(self.rng.any_scale(precision / 3) - 1);
-        let excess = middle.wrapping_mul(middle) - number;
-        let spread = if upward { integer_root(excess) } else { integer_root(excess - 1) + 1 };
+        let first = if self.rng.bool() { 0 } else { self.rng.any_scale(precision / 4) };
+        let splits = (first..first + FERMAT_TRIES).map(|step| {
+            let middle = root + Wide::from(step);
+            let excess = middle.wrapping_mul(middle) - number;
+            let spread = if upward { integer_root(excess) } else { integer_root(excess - 1) + 1 };
+            ((excess - spread.wrapping_mul(spread)).abs(), middle, spread)
+        });
+        let (_, middle, spread) = splits.min().unwrap_or_default();
         [Dyadic::new(middle + spread, unit), Dyadic::new(middle - spread, 0)]
     }
 }

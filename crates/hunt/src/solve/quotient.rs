@@ -3,11 +3,13 @@
 //! In integers that is `Q * B + r = A * 2^j` for a small `r`, so `Q = -r / B` modulo `2^j`. The same
 //! congruence gives `B` for a chosen `Q`. With `r = 0` and a short `B`, it gives the exact quotients.
 
+use halfway_lattice::modular::Wide;
+
 use super::Draft;
 use super::congruence::Congruence;
 use crate::aim::{Distance, Target};
 use crate::axis::Window;
-use crate::dyadic::Dyadic;
+use crate::dyadic::{Dyadic, length};
 
 pub(super) const DIVIDEND: usize = 0;
 pub(super) const DIVISOR: usize = 1;
@@ -28,26 +30,21 @@ impl Draft<'_, '_> {
         // A subnormal quotient has few digits to choose, so the divisor's are solved for.
         let by_divisor = pinned || binade - target.unit + 8 < self.grid_of(DIVISOR).precision;
         match self.window(DIVISOR).filter(|window| by_divisor && placed && window.count() > 1) {
-            Some(divisors) => self.solve_for_divisor(target, quotient, divisors, dividends.exponent),
+            Some(divisors) => self.solve_for_divisor(target, quotient, divisors, dividends),
             None if pinned => self.emit_around(DIVIDEND, quotient * divisor),
             None => self.solve_for_quotient(target, divisor, dividends),
         }
     }
 
     fn solve_for_quotient(&mut self, target: &Target, divisor: Dyadic, dividends: Window) -> Option<()> {
-        let mut window = Window::binade_of(target.boundary, target.grid);
-        let bits = self.estimate_bits();
-        let end = |dividend| {
-            Some(Dyadic::new(dividend, dividends.exponent).divided(divisor, bits)?.floor(window.exponent))
-        };
-        let (first, last) = (end(dividends.low)?, end(dividends.high)?);
-        (window.low, window.high) = (window.low.max(first.min(last)), window.high.min(first.max(last)));
+        let window = clip(Window::binade_of(target.boundary, target.grid), dividends, divisor)?;
         let addend = Dyadic::new(u8::from(target.aim.midpoint), target.unit - 1) * divisor;
         let congruence =
             Congruence { window, factor: divisor, addend, unit: dividends.exponent, near: target.boundary };
         let offset = remainder(target, divisor, congruence.finest());
         self.solve(&congruence, offset, |draft, quotient| {
-            draft.emit_with(DIVIDEND, quotient * divisor + addend)
+            let halves = (quotient.significand << 1u32).wrapping_add(Wide::from(target.aim.midpoint));
+            draft.emit_dividend(&dividends, Dyadic::new(halves, quotient.exponent - 1), divisor)
         })
     }
 
@@ -56,17 +53,25 @@ impl Draft<'_, '_> {
         target: &Target,
         quotient: Dyadic,
         window: Window,
-        unit: i32,
+        dividends: Window,
     ) -> Option<()> {
-        let near = self.get(DIVISOR)?;
+        let (near, unit) = (self.get(DIVISOR)?, dividends.exponent);
+        let window = clip(window, dividends, quotient)?;
         let congruence = Congruence { window, factor: quotient, addend: Dyadic::ZERO, unit, near };
-        let (offset, grid) = (remainder(target, near, congruence.finest()), self.grid_of(DIVIDEND));
+        let offset = remainder(target, near, congruence.finest());
         self.solve(&congruence, offset, |draft, divisor| {
-            let dividend = quotient * divisor;
-            (grid.unit(dividend.binade()) <= unit).then_some(())?;
-            draft.put(DIVISOR, divisor)?;
-            draft.emit_with(DIVIDEND, dividend)
+            draft.put_digits(DIVISOR, &window, divisor.significand)?;
+            draft.emit_dividend(&dividends, quotient, divisor)
         })
+    }
+
+    /// Adds the input whose dividend is nearest to `quotient * divisor`, if the window holds that.
+    #[inline]
+    fn emit_dividend(&mut self, window: &Window, quotient: Dyadic, divisor: Dyadic) -> Option<()> {
+        let digits = quotient.significand.wrapping_mul(divisor.significand);
+        let product = Dyadic::new(digits, quotient.exponent + divisor.exponent);
+        self.put_digits(DIVIDEND, window, product.round(window.exponent))?;
+        self.out.push(&self.row).then_some(())
     }
 }
 
@@ -79,4 +84,18 @@ fn remainder(target: &Target, divisor: Dyadic, finest: i32) -> Dyadic {
         Distance::Within(..) => -offset * divisor,
         _ => offset.scaled(divisor.binade()).negated_if(!divisor.is_negative()),
     }
+}
+
+/// The part of `window` whose products with `factor` are among the `dividends`.
+fn clip(window: Window, dividends: Window, factor: Dyadic) -> Option<Window> {
+    let bits = length(window.high.abs().max(window.low.abs())) + 2;
+    let end = |dividend| {
+        Some(Dyadic::new(dividend, dividends.exponent).divided(factor, bits)?.floor(window.exponent))
+    };
+    let (first, last) = (end(dividends.low)?, end(dividends.high)?);
+    Some(Window {
+        low: window.low.max(first.min(last)),
+        high: window.high.min(first.max(last) + 1),
+        ..window
+    })
 }

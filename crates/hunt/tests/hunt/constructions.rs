@@ -140,6 +140,11 @@ fn factoring_gives_the_hardest_reciprocals() {
 }
 
 #[test]
+fn a_function_of_one_variable_gets_the_search_for_hard_cases() {
+    expect("hard", ("exp(a)", "f64 f64", "a=0.5..8"), 100, beside_midpoint(24));
+}
+
+#[test]
 fn the_lattice_serves_specs_of_several_operations() {
     // One random input in 2^(depth - 2) is as near.
     for (spec, depth) in
