@@ -7,6 +7,9 @@ use crate::dyadic::Dyadic;
 use crate::grid::Grid;
 use crate::random::Draw;
 
+/// The fraction bits of the share in [`Distance::Within`].
+pub(crate) const SHARE_BITS: i32 = 8;
+
 /// How far from the boundary a result is to lie.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Distance {
@@ -73,7 +76,7 @@ impl Target {
             Distance::Steps(steps) => Dyadic::new(steps, finest).below_or(self.unit - 2, least),
             Distance::LoneBit(depth) => least.scaled((depth % (self.unit - 1 - finest).max(1) as u32) as i32),
             Distance::Within(finer, share) => {
-                let size = Dyadic::new(share, finer.unit(self.binade) - 1 - 8);
+                let size = Dyadic::new(share, finer.unit(self.binade) - 1 - SHARE_BITS);
                 if size.binade() < finest { least } else { size.below_or(self.unit - 1, least) }
             }
         };

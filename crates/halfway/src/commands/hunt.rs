@@ -137,7 +137,7 @@ fn describe_causes(report: &mut Report, setup: &Setup, found: &Findings) {
         return;
     }
     let traced: u128 = found.causes.iter().map(|cause| cause.findings).sum();
-    let traced = output::counted(traced, "traced finding");
+    let traced = output::counted(traced, "failing candidate");
     report.gap().line(format_args!("Causes of {traced}, with the simplest example of each:"));
     for cause in found.causes.iter().take(SHOWN_CAUSES) {
         report.line(format_args!("{:>12}  {}", count(cause.findings), cause.text));

@@ -216,7 +216,7 @@ fn a_seed_and_a_count_repeat_a_run_whatever_the_threads_and_the_shards() {
 
 #[test]
 fn an_interrupted_hunt_resumes_to_the_same_result() {
-    let (scratch, search) = (Scratch::new(), "fmaf_tie_repair --candidates 400000 --threads 1");
+    let (scratch, search) = (Scratch::new(), "fmaf_tie_repair --candidates 1e6 --threads 1");
     let mut child = scratch
         .command(&format!("hunt {search} -o part.hwc"))
         .stdout(std::process::Stdio::null())

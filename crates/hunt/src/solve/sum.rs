@@ -1,7 +1,7 @@
 //! Sums and conversions: the last term is what the others lack of the target.
 
 use super::Draft;
-use crate::aim::{Distance, Target};
+use crate::aim::{Distance, SHARE_BITS, Target};
 use crate::dyadic::Dyadic;
 use crate::random::Draw;
 
@@ -31,11 +31,13 @@ impl Draft<'_, '_> {
             // Just below a power of two, the spacing is half as wide.
             let shrinks = gap.reduced().length() == 1 && gap.is_negative() != target.aim.below;
             grid.unit(gap.binade() - i32::from(shrinks))
-        } else if self.rng.one_in(4) {
-            self.rng.i32(grid.min_unit.min(target.unit)..=target.unit)
+        } else if let Distance::Within(finer, _) = target.aim.distance {
+            (finer.unit(target.binade) - 1 - SHARE_BITS).max(grid.min_unit)
         } else {
-            // Beyond three significands, no adder has any more places in which to lose the term.
-            (target.unit - self.rng.i32(2..3 * grid.precision + 8)).max(grid.min_unit)
+            // Beyond three significands, no adder has any more places in which to lose the term. One that
+            // works in a wider format has, so the term is sometimes anywhere at all.
+            let deepest = *self.rng.pick(&[3 * grid.precision + 8, 128, target.unit - grid.min_unit]);
+            (target.unit - self.rng.i32(2..=deepest.max(2))).max(grid.min_unit)
         };
         self.emit_with(operand, gap + target.offset(finest))?;
         if self.burst > 1 && !target.aim.is_exact() {
