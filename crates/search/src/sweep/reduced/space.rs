@@ -66,10 +66,12 @@ impl Space {
                     .clone(),
             });
         }
+        // Classifying a tile takes far longer than evaluating 64 inputs, but a few thousand take no time.
+        let worthwhile = (domain.size()? / 64).max(1 << 14);
         let tiles = all_bands
             .iter()
             .try_fold(1usize, |tiles, bands| tiles.checked_mul(bands.len()))
-            .filter(|&tiles| tiles <= MOST_TILES)?;
+            .filter(|&tiles| tiles <= MOST_TILES && tiles as u128 <= worthwhile)?;
         let (class_of, negated, members, starts, groups, place_of) = Default::default();
         let mut space = Self {
             comparison,
