@@ -2,7 +2,7 @@
 //! the compiler vectorises once for any processor and once for AVX2.
 
 use halfway_float::{Operation, Rounding, Type};
-use halfway_program::Predicate;
+use halfway_program::{Op, Predicate};
 
 use super::column::{Word, with_word};
 use super::real::{Real, narrow};
@@ -234,17 +234,30 @@ impl Block<'_> {
                     self.map(|a: u64, _: u64, _| narrow(f64::from_bits(a), R).to_bits());
                 })
             }
-            LaneOp::Scalar(ref op, ref types, ty) => with_word!(inst.kind, W => {
-                let mut operands = [(Type::BOOL, 0); 3];
-                for (lane, out) in self.out.words_mut::<W>()[..self.count].iter_mut().enumerate() {
-                    for ((operand, column), ty) in operands.iter_mut().zip(self.operands).zip(types) {
-                        *operand = (*ty, column.get(lane) & ty.mask());
-                    }
-                    *out = W::cut(op.apply(&operands[..types.len()], ty).bits);
-                }
-            }),
+            LaneOp::Scalar(ref op, ref types, ty) => {
+                with_word!(inst.kind, W => self.scalar::<W>(op, types, ty))
+            }
             _ if wide => self.floats::<f64>(&inst.op),
             _ => self.floats::<f32>(&inst.op),
+        }
+    }
+
+    fn scalar<W: Word>(self, op: &Op, types: &[Type], ty: Type) {
+        #[cfg(target_arch = "x86_64")]
+        let instruction = super::x87::Instruction::new(op, types, ty).filter(|_| self.isa.has_half());
+        let mut operands = [(Type::BOOL, 0); 3];
+        for (lane, out) in self.out.words_mut::<W>()[..self.count].iter_mut().enumerate() {
+            for ((operand, column), ty) in operands.iter_mut().zip(self.operands).zip(types) {
+                *operand = (*ty, column.get(lane) & ty.mask());
+            }
+            #[cfg(target_arch = "x86_64")]
+            if let Some(bits) =
+                instruction.and_then(|x87| x87.apply(operands[0].1, operands[types.len() - 1].1))
+            {
+                *out = W::cut(bits);
+                continue;
+            }
+            *out = W::cut(op.apply(&operands[..types.len()], ty).bits);
         }
     }
 

@@ -9,6 +9,8 @@ mod column;
 mod interpreter;
 mod real;
 mod scan;
+#[cfg(target_arch = "x86_64")]
+mod x87;
 
 use std::fmt;
 use std::ops::Range;

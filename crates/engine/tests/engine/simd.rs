@@ -81,6 +81,22 @@ fn every_pair_of_8_bit_values() {
     }
 }
 
+#[test]
+fn operations_in_80_bits_and_on_patterns_that_are_not_canonical() {
+    let types = [Format::F80, Format::F80, Format::F64, Format::F32].map(Type::from);
+    let mut builder = Builder::with_types(&types);
+    let (arguments, env, mut outputs) = (builder.arguments(), Env::default(), Vec::new());
+    for (&a, &b) in arguments.iter().flat_map(|a| arguments.iter().map(move |b| (a, b))) {
+        let operations = [Operation::Add, Operation::Sub, Operation::Mul, Operation::Div];
+        outputs.extend(operations.map(|operation| builder.arith(operation, &[a, b], Format::F80, env)));
+        outputs.push(builder.arith(Operation::Sqrt, &[a], Format::F80, env));
+        outputs.push(builder.convert(a, builder.format(b), env));
+    }
+    let mut columns = random::columns(&mut Rng::with_seed(80), &types, 5000);
+    columns[1].iter_mut().step_by(3).for_each(|bits| *bits ^= 1 << Format::F80.fraction_bits());
+    check_every_path(&builder.finish_all(&outputs), &columns);
+}
+
 fn as_columns(types: &[Type], values: &[Vec<u128>]) -> Vec<Column> {
     let column = |(&ty, values): (&Type, &Vec<u128>)| {
         let mut column = Column::of(ty);
