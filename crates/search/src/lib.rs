@@ -9,4 +9,4 @@ mod sweep;
 pub use batch::{Checked, Checker, Finding};
 pub use comparison::{Comparison, Reference, Side, Verdict};
 pub use domain::{Domain, DomainError, Values};
-pub use sweep::{Engine, Reduction, Sweep, SweepError, SweepOptions, gpu_source};
+pub use sweep::{Engine, Reduction, Sweep, SweepError, SweepOptions};

@@ -10,7 +10,9 @@ use std::process::Command;
 use fastrand::Rng;
 use halfway_engine::cuda::{Gpu, Nvrtc};
 use halfway_engine::gpu::{GpuScan, Grid, GridSource, Listing};
+use halfway_engine::real::{CudaFunction, CudaSource};
 use halfway_float::{Format, IntType, Operation, Rounding, Type};
+use halfway_program::graph::CType;
 use halfway_program::{Builder, Id, IntOp, Op, Predicate, Program};
 
 use crate::random;
@@ -184,6 +186,35 @@ fn generated_code_compiles_for_old_and_new_gpus() {
             .unwrap_or_else(|error| panic!("{error}"));
         assert!(cubin.bytes().windows(12).any(|name| name == b"halfway_scan"));
     }
+}
+
+#[test]
+fn a_real_function_compiles_into_the_scan() {
+    let Ok(compiler) = Nvrtc::load() else { return skipped("embedding a real function, which needs NVRTC") };
+    let parameters = ["a", "b"].map(|name| (name.to_owned(), CType::Float));
+    let text = "float divide(float a, float b) { return a / b; }";
+    let function = CudaFunction {
+        file_name: "k.cu",
+        text,
+        is_c: false,
+        name: "divide",
+        parameters: &parameters,
+        result: CType::Float,
+    };
+    let real = CudaSource::new(&function, &["--use_fast_math"]).unwrap();
+    let mut builder = Builder::with_types(&[Type::F32; 3]);
+    let x = builder.arguments();
+    let outputs =
+        [x[2], builder.arith(Operation::Div, &x[..2], Format::F32, Rounding::Up), builder.truth(false)];
+    let (program, arguments) =
+        (builder.finish_all(&outputs), [vec![0x3F80_0000..=0x3F80_0000], vec![0..=0xFFFF_FFFF]]);
+    let source = GridSource::new(
+        &Grid { program: &program, arguments: &arguments, real: Some(&real), nan_bits: false },
+        90,
+    );
+    let source = source.unwrap();
+    assert!(source.text().contains("::halfway_kernel(opaque("));
+    compiler.compile(&source.text(), 90, source.flags()).unwrap_or_else(|error| panic!("{error}"));
 }
 
 #[test]

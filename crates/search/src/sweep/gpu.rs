@@ -53,7 +53,7 @@ fn refusal(cause: impl ToString) -> SweepError {
 }
 
 /// The CUDA source with which the GPU engine sweeps `domain`, for an architecture (90 for `sm_90`).
-pub fn gpu_source(
+fn gpu_source(
     comparison: &Comparison,
     domain: &Domain,
     count_only: bool,

@@ -12,7 +12,6 @@ use std::ops::Range;
 use halfway_corpus::Header;
 use halfway_engine::{Isa, Scan};
 
-pub use self::gpu::gpu_source;
 use self::grid::Grid;
 use self::reduced::Reduced;
 pub use self::reduced::Reduction;
