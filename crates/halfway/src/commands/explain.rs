@@ -9,7 +9,7 @@ use crate::setup::{Purpose, Setup};
 const EXAMPLES: &str = "\
 Example:
   halfway explain reference.cu 0xF8A6 0x3B09 0xB944
-  halfway explain markstein_f32.c 5 7 --on sm_13 --against ieee";
+  halfway explain mad 0x1.000002p0 0x1.000002p0 -0x1.000004p0 --on sm_90 --against ieee";
 
 /// Show each step of a kernel on one input, and the step at which it parts from its reference
 ///

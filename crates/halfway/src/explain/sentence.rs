@@ -86,6 +86,9 @@ impl Scene<'_> {
                 "{place} is approximated by an instruction that is not correctly rounded{}",
                 step.remark()
             ),
+            Cause::InvalidOperation => {
+                format!("{place} takes a step that has no value there{}, and gives a NaN", step.remark())
+            }
             Cause::RoundingMode => {
                 let wanted = self.setup.oracle().map(|oracle| oracle.rounding()).unwrap_or_default();
                 format!("{place} is rounded {}, not {}", step.direction(), direction(wanted))

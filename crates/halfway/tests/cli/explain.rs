@@ -36,6 +36,18 @@ fn each_kind_of_fault_is_named() {
     let mad = "float f(float a, float b, float c) {\n return a * b + c;\n}";
     let cases = [
         (mad, "1 2 3", "none", None),
+        (
+            "float f(float x, float y) { return pow(x, y); }",
+            "-1 1 --on sm_90+fast-math",
+            "invalid operation",
+            Some(1),
+        ),
+        (
+            "double f(double a, double b) { return a / b; }",
+            "0x1.4fb286d8c8121p+0 0x1.555504dca064p+0 --on rv770 --against ieee",
+            "different instructions",
+            Some(1),
+        ),
         (mad, "0x3F800001 0x3F800001 -0x1.000004p0", "unfused product", Some(2)),
         (mad, "2e38 2 -2e38", "intermediate overflow", Some(2)),
         (mad, "1e-40 1 0 --on ieee+ftz", "flushed to zero", Some(2)),

@@ -61,6 +61,8 @@ pub enum Cause {
     Precision,
     /// The sides compute one expression in different ways.
     Lowering,
+    /// A step makes a NaN of numbers, where the reference has a number.
+    InvalidOperation,
     /// The results are zeros of different signs.
     ZeroSign,
     /// The results are different NaNs.
@@ -85,6 +87,7 @@ impl Cause {
             Self::Contraction => "contraction",
             Self::Precision => "different precision",
             Self::Lowering => "different instructions",
+            Self::InvalidOperation => "invalid operation",
             Self::ZeroSign => "sign of zero",
             Self::NanBits => "NaN bits",
             Self::Formula => "different formula",
@@ -164,8 +167,22 @@ fn from_exact(run: &Run, want: u128, rounding: Rounding) -> Divergence {
     match fault {
         Some(at) => Divergence::at(loss_of(run, steps[at], &steps[at + 1..], rounding), run, Some(steps[at])),
         None if got.is_zero() && wanted.is_zero() => Divergence::at(Cause::ZeroSign, run, None),
-        None => Divergence::at(Cause::Formula, run, None),
+        None => match run.path().iter().find(|&&id| got.is_nan() && makes_nan(run, id)) {
+            Some(&id) => Divergence::at(Cause::InvalidOperation, run, Some(id)),
+            None => Divergence::at(Cause::Formula, run, None),
+        },
     }
+}
+
+/// Whether a step's arithmetic gives a NaN though its operands are numbers.
+fn makes_nan(run: &Run, id: Id) -> bool {
+    let node = run.program().node(id);
+    let operands = match node.op {
+        Op::Arith(..) | Op::Function(..) => &node.operands[..],
+        Op::Approximate(_) => &node.operands[1..],
+        _ => return false,
+    };
+    run.value(id).is_nan() && operands.iter().all(|&operand| !run.value(operand).is_nan())
 }
 
 /// What is lost at `step`, after which come the lossy steps `later`.
@@ -288,6 +305,16 @@ fn at_shared_expression(subject: &Run, reference: &Run) -> Option<Divergence> {
     Some(Divergence { reference: Some(theirs), ..Divergence::at(cause, subject, Some(ours)) })
 }
 
+/// Whether an expression ends in an approximate instruction, or only scales one. With more arithmetic after
+/// it, the instruction is the start of an iteration, which corrects its error.
+fn is_unrefined(run: &Run, steps: &[Id]) -> bool {
+    const SCALING_STEPS: usize = 3;
+    let op = |id: Id| &run.program().node(id).op;
+    steps.iter().rposition(|&id| matches!(op(id), Op::Approximate(_))).is_some_and(|at| {
+        steps[at..].iter().filter(|&&id| matches!(op(id), Op::Arith(..))).count() <= SCALING_STEPS
+    })
+}
+
 /// How two lowerings of one expression differ.
 fn difference(subject: &Run, ours: &[Id], reference: &Run, theirs: &[Id]) -> Cause {
     let sides = [(subject, ours), (reference, theirs)];
@@ -300,9 +327,7 @@ fn difference(subject: &Run, ours: &[Id], reference: &Run, theirs: &[Id]) -> Cau
         .all(|node| matches!(node.op, Op::Arith(Operation::Add | Operation::Sub | Operation::Fma, _)));
     match () {
         _ if has(|run, id| run.flushes(id)).contains(&true) => Cause::Flushed,
-        _ if has(|run, id| matches!(run.program().node(id).op, Op::Approximate(_))).contains(&true) => {
-            Cause::Approximation
-        }
+        _ if sides.iter().any(|(run, steps)| is_unrefined(run, steps)) => Cause::Approximation,
         _ if last[0].ty != last[1].ty => Cause::Precision,
         _ if ends_in_sum
             && ours.len().abs_diff(theirs.len()) <= 1
