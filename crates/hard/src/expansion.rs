@@ -1,5 +1,6 @@
 //! `z` as a polynomial with integer coefficients and a proved error. All arithmetic on it is exact.
 
+use halfway_corpus::Hardness;
 use rug::float::Round;
 use rug::{Float, Integer};
 
@@ -99,10 +100,28 @@ impl Expansion {
         terms
     }
 
+    fn value(&self, position: &Integer) -> Integer {
+        let offset = Integer::from(position - &self.centre);
+        self.terms.iter().rev().fold(Integer::new(), |sum, term| sum * &offset + term)
+    }
+
+    /// The hardness at a position, if the error leaves the distance strictly between two powers of two. The
+    /// values must lie in one binade.
+    pub fn hardness(&self, position: &Integer) -> Option<Hardness> {
+        let value = self.value(position);
+        let rest = Integer::from(value.keep_signed_bits_ref(self.fraction_bits));
+        let midpoint = (value - &rest).get_bit(self.fraction_bits);
+        let distance = rest.abs();
+        let (least, most) = (Integer::from(&distance - &self.error) - 1u32, distance + &self.error);
+        let length = most.significant_bits();
+        let is_known =
+            least.is_positive() && least.significant_bits() == length && length < self.fraction_bits;
+        is_known.then(|| Hardness { bits: Some(self.fraction_bits - length), midpoint })
+    }
+
     /// The distance of the polynomial from an integer at a position, with a relative error below `2^-51`.
     pub fn distance(&self, position: &Integer) -> f64 {
-        let offset = Integer::from(position - &self.centre);
-        let value = self.terms.iter().rev().fold(Integer::new(), |sum, term| sum * &offset + term);
+        let value = self.value(position);
         upper(&value.keep_signed_bits(self.fraction_bits), -i64::from(self.fraction_bits))
     }
 

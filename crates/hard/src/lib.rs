@@ -8,7 +8,7 @@
 //! until interval arithmetic settles a part whole, or a Taylor model turns `z` into a polynomial with a
 //! proved error. The points of that polynomial near an integer are then found by the cheapest of four
 //! means: a vectorised walk over every input, Lefèvre's test, exact counting along lines, or SLZ. MPFR
-//! grades each case that is listed.
+//! grades each case that is listed, except deep in a flood, where the model proves the grade.
 //!
 //! ```
 //! use halfway_float::Format;

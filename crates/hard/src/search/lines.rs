@@ -13,7 +13,7 @@ use super::{Halt, Piece, Searcher, Step};
 use crate::cost;
 use crate::expansion::tail;
 use crate::grid::{Region, Unit, halves, length, middle};
-use crate::hardness::Grade;
+use crate::hardness::{Grade, HardCase};
 use crate::taylor::DEGREE;
 
 /// Up to this many points are looked at one by one, which costs about as much as one more line.
@@ -22,6 +22,10 @@ const FEW_POINTS: u128 = 4;
 /// An interval is given up if its whole segment would cost more than this at the same rate: a quarter of an
 /// hour, which is ten times an ordinary binade of binary64.
 const MOST_WORK: f64 = 1e12;
+
+/// MPFR grades this many cases of a band, and then one in [`GRADED_ONE_IN`]. Only a flood has more.
+const ALWAYS_GRADED: usize = 256;
+const GRADED_ONE_IN: usize = 64;
 
 /// A line that is within `error` of `z`, both in units of one over its modulus.
 struct Band {
@@ -98,7 +102,7 @@ impl Searcher<'_> {
         let touching = band.count(&band.touching());
         let doubtful = if band.error.is_zero() { 0 } else { possible - band.count(&narrow) + touching };
         if doubtful == 0 && self.find_hardest(&band, row, columns.start)? {
-            return self.count_band(&band, row, columns.start, possible - touching, touching);
+            return self.count_band(&band, piece, row, columns.start, possible - touching, touching);
         }
         let [(low, high)] = wide;
         let doubts = [band.touching(), (low, narrow.0 - 1u32), (narrow.1 + 1u32, high)];
@@ -184,17 +188,42 @@ impl Searcher<'_> {
         Ok(false)
     }
 
-    fn count_band(&mut self, band: &Band, row: i128, start: i128, cases: u128, exact: u128) -> Step {
+    fn count_band(
+        &mut self,
+        band: &Band,
+        piece: &Piece,
+        row: i128,
+        start: i128,
+        cases: u128,
+        exact: u128,
+    ) -> Step {
         self.tally.cases += cases;
         self.tally.exact += exact;
         let grid = self.grid;
         let input = |t| grid.input(row, start + t);
         let is_wanted = |this: &Self, exact| input(0).is_some_and(|first| this.listener.wants(first, exact));
         if cases > 0 && is_wanted(self, false) {
-            self.list(band.points(&sides(band.window(self.problem.bits, false))).filter_map(input), false)?;
+            self.list_band(band, piece, row, start)?;
         }
         if exact > 0 && is_wanted(self, true) {
             self.list(band.points(&[band.touching()]).filter_map(input), true)?;
+        }
+        Ok(())
+    }
+
+    /// Lists the cases of a band that is already counted. Deep in a flood their hard bits are read off the
+    /// model, since MPFR takes ten times as long for them.
+    fn list_band(&mut self, band: &Band, piece: &Piece, row: i128, start: i128) -> Step {
+        let windows = sides(band.window(self.problem.bits, false));
+        for (number, column) in band.points(&windows).map(|t| start + t).enumerate() {
+            let wanted = self.grid.input(row, column).filter(|&input| self.listener.wants(input, false));
+            let Some(input) = wanted else { break };
+            let is_deep = number >= ALWAYS_GRADED && !number.is_multiple_of(GRADED_ONE_IN);
+            let known = is_deep.then(|| piece.expansion.hardness(&self.grid.position(row, column))).flatten();
+            match known.filter(|hardness| hardness.bits < Some(self.problem.bits_cap())) {
+                Some(hardness) => self.keep(HardCase { input, hardness }),
+                None => self.list(std::iter::once(input), false)?,
+            }
         }
         Ok(())
     }

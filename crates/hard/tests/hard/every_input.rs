@@ -107,6 +107,7 @@ fn zeros_poles_extrema_and_the_ends_of_the_format() {
         ("sqrt(x)", "4"),
         ("cbrt(x)", "0"),
         ("sin(x)", "0"),
+        ("log1p(x)", "-0x1.4p-70"),
         ("exp(x)", "0x1p-24"),
         ("exp(x)", "-0x1p-53"),
         ("tanh(x)", "19"),
@@ -128,6 +129,17 @@ fn zeros_poles_extrema_and_the_ends_of_the_format() {
             let run = around(format, bits_of(format, place), 700 * scale() as u128);
             Question { formula, format, run, bits: 8 }.check(&Method::ALL);
         }
+    }
+}
+
+#[test]
+fn a_long_listing_of_a_flood_has_the_right_bits() {
+    for (formula, start) in
+        [("tan(x)", "0x1p-140"), ("sin(x) / 2 + x", "0x1.37p-30"), ("expm1(x)", "-0x1.fp-60")]
+    {
+        let first = bits_of(Format::F32, start);
+        let question = Question { formula, format: Format::F32, run: (first, first + 4000), bits: 20 };
+        assert!(question.check(&[Method::Auto]) > 1000);
     }
 }
 
