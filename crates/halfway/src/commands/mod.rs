@@ -14,6 +14,7 @@ mod hunt;
 mod identify;
 mod kernels;
 mod man;
+mod prove;
 mod report;
 mod sweep;
 
@@ -24,6 +25,7 @@ pub enum Command {
     Sweep(sweep::Args),
     Hunt(hunt::Args),
     Hard(hard::Args),
+    Prove(prove::Args),
     Explain(explain::Args),
     Check(check::Args),
     Identify(identify::Args),
@@ -44,6 +46,7 @@ impl Command {
             Self::Sweep(args) => sweep::run(&args),
             Self::Hunt(args) => hunt::run(&args),
             Self::Hard(args) => hard::run(&args),
+            Self::Prove(args) => prove::run(&args),
             Self::Explain(args) => explain::run(&args),
             Self::Check(args) => check::run(&args),
             Self::Identify(args) => identify::run(&args),

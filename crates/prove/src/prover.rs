@@ -1,0 +1,456 @@
+//! Chooses the methods, and puts their results together.
+
+use halfway_corpus::Case;
+use halfway_program::Op;
+use halfway_search::{Comparison, Domain};
+
+use crate::bound::{Basis, Bounder, SMALL_CELL};
+use crate::cell::Cell;
+use crate::clock::Clock;
+use crate::closure::Closer;
+use crate::exhaust::exhaust;
+use crate::problem::{Problem, Unmeasured};
+use crate::refine::{Assessed, Cover};
+use crate::scaling::{Law, Scaled};
+use crate::witness::Searcher;
+use crate::{Method, Part, Progress, Proof, ProveError, Scaling, Settings, Verdict};
+
+/// Generations of the search for a witness: at the start, after every few splits, and at the end.
+const FIRST_GENERATIONS: usize = 8;
+const SPLITS_A_GENERATION: usize = 32;
+const LAST_GENERATIONS: usize = 128;
+/// The last search is repeated at most this often, until it gains a negligible part of the error.
+const LAST_ROUNDS: usize = 8;
+const NEGLIGIBLE: f64 = 1e-6;
+/// The cells with the highest bounds, which that search draws from.
+const PROMISING: usize = 24;
+/// Subdivision ends when this many splits have not lowered the bound by [`PROGRESS`]: when it is within
+/// [`CLOSE`] of the witness, when it is not, and when a claim is open.
+const PATIENCE: [usize; 3] = [400, 2000, 20_000];
+const PROGRESS: f64 = 0.002;
+const CLOSE: f64 = 0.05;
+/// The splits that are spent on an upper bound once a claim is refuted.
+const SPLITS_IF_REFUTED: usize = 128;
+/// Closure is not tried once an error is this far above that of correct rounding: the error before the
+/// last rounding is then too large for it.
+const CLOSURE_EXCESS: f64 = 0.25;
+
+/// Bounds the error of a kernel against its spec on a domain. It runs on the current rayon pool, and its
+/// result depends on nothing else unless the budget runs out.
+pub fn prove(
+    comparison: &Comparison,
+    domain: &Domain,
+    settings: &Settings,
+    progress: &(dyn Fn(Progress) + Sync),
+) -> Result<Proof, ProveError> {
+    let problem = Problem::new(comparison, &settings.allowances)?;
+    let clock = Clock::start(settings.budget, settings.stop.clone());
+    let mut proof = Prover::new(&problem, domain, settings, clock, progress).run(true);
+    proof.assumptions = assumptions(&problem, settings, &proof);
+    Ok(proof)
+}
+
+fn assumptions(problem: &Problem, settings: &Settings, proof: &Proof) -> Vec<String> {
+    let allowed = settings.allowances.iter().map(|allowance| {
+        format!(
+            "`{}` may return any number within {} ulp of the true value, and whatever the model returns",
+            allowance.instruction, allowance.ulps
+        )
+    });
+    let mut sentences: Vec<_> = allowed.collect();
+    let is_analysed = proof.methods().contains(&Method::Analysis);
+    for (at, node) in
+        problem.program.nodes().iter().enumerate().filter(|&(at, _)| is_analysed && problem.is_analysed[at])
+    {
+        if let (Op::Approximate(contract), None) = (&node.op, problem.allowances[at]) {
+            let mut bounds: Vec<_> = contract
+                .bounds
+                .iter()
+                .map(|bound| match bound.2 {
+                    halfway_program::ErrorBound::Ulps(size) => format!("{size} ulp"),
+                    halfway_program::ErrorBound::Relative(size) => format!("a relative {size:.3e}"),
+                    halfway_program::ErrorBound::Absolute(size) => format!("an absolute {size:.3e}"),
+                })
+                .collect();
+            bounds.dedup();
+            let sentence = format!(
+                "{}: the approximate `{}` is within {} of the true value",
+                contract.evidence,
+                contract.name,
+                bounds.join(" or ")
+            );
+            sentences.extend((!sentences.contains(&sentence)).then_some(sentence));
+        }
+    }
+    sentences
+}
+
+struct Prover<'a> {
+    problem: &'a Problem,
+    domain: &'a Domain,
+    settings: &'a Settings,
+    clock: Clock,
+    progress: &'a (dyn Fn(Progress) + Sync),
+    searcher: Searcher<'a>,
+    /// The parts and the exceptions so far.
+    proof: Proof,
+    upper: f64,
+}
+
+impl<'a> Prover<'a> {
+    fn new(
+        problem: &'a Problem,
+        domain: &'a Domain,
+        settings: &'a Settings,
+        clock: Clock,
+        progress: &'a (dyn Fn(Progress) + Sync),
+    ) -> Self {
+        let proof = Proof {
+            verdict: Verdict::Unknown,
+            upper_ulp: None,
+            lower_ulp: 0.0,
+            worst: None,
+            exceptions: None,
+            misrounded: None,
+            reason: None,
+            assumptions: Vec::new(),
+            parts: Vec::new(),
+            scaling: None,
+        };
+        Self {
+            problem,
+            domain,
+            settings,
+            clock,
+            progress,
+            searcher: Searcher::new(problem, domain),
+            proof,
+            upper: f64::INFINITY,
+        }
+    }
+
+    fn run(mut self, may_scale: bool) -> Proof {
+        self.searcher.climb(FIRST_GENERATIONS, &[], &self.clock);
+        let is_exhausted = self.exhaust();
+        if let Some(roots) = Cell::cover(self.domain) {
+            let wants_law = may_scale && (!is_exhausted || self.upper.is_infinite());
+            let scaled = wants_law.then(|| self.scale(&roots)).flatten();
+            if !is_exhausted
+                && !self.searcher.is_hopeless()
+                && (scaled.is_some() || !self.close(roots.clone()))
+            {
+                self.subdivide(roots, scaled.as_ref());
+            }
+            scaled.inspect(|scaled| self.note_break(scaled));
+        } else if !is_exhausted {
+            self.proof.reason = Some("the domain is made of too many separate ranges".to_owned());
+        }
+        self.finish()
+    }
+
+    fn report(&self, method: Method) {
+        (self.progress)(Progress { method, lower_ulp: self.searcher.lower(), upper_ulp: self.upper });
+    }
+
+    fn is_refuted(&self) -> bool {
+        self.settings
+            .max_ulp
+            .zip(self.searcher.worst.as_ref())
+            .is_some_and(|(claim, worst)| worst.exceeds(claim))
+    }
+
+    /// The bound that would end the work.
+    fn target(&self) -> f64 {
+        let tight = self.searcher.lower() * (1.0 + self.settings.tolerance);
+        self.settings.max_ulp.filter(|_| !self.is_refuted()).unwrap_or(tight)
+    }
+
+    /// Cells of at most this many inputs are run.
+    fn small(&self) -> f64 {
+        match (self.problem.is_definite(), self.settings.exhaustion) {
+            (false, _) => 0.0,
+            (true, false) => 1.0,
+            (true, true) => SMALL_CELL,
+        }
+    }
+
+    fn part(&self, cell: &Cell, method: Method, upper_ulp: f64) -> Part {
+        let ranges = self
+            .domain
+            .parameters()
+            .iter()
+            .zip(&cell.spans)
+            .map(|(parameter, span)| format!("{}={}", parameter.name, span.text()));
+        let conditions = cell.cuts.iter().map(ToString::to_string).collect();
+        Part { ranges: ranges.collect(), conditions, method, upper_ulp, residual: None, candidates: None }
+    }
+
+    fn set_exceptions(&mut self, exceptions: Vec<Case>) {
+        self.proof.misrounded = Some(exceptions.len() as u128);
+        self.proof.exceptions = Some(exceptions);
+    }
+
+    fn exhaust(&mut self) -> bool {
+        if !self.settings.exhaustion || !self.problem.is_definite() {
+            return false;
+        }
+        self.report(Method::Exhaustion);
+        // An input with no bound is already in hand, and a long sweep would add little to that.
+        let clock =
+            self.clock.share(if self.searcher.is_hopeless() || self.is_refuted() { 0.05 } else { 0.7 });
+        let Some(exhausted) =
+            exhaust(self.problem, self.domain, self.settings.max_exceptions, &clock, &mut self.searcher)
+        else {
+            return false;
+        };
+        self.upper = exhausted.upper;
+        if !exhausted.is_exact {
+            self.searcher.climb(LAST_GENERATIONS, &[], &self.clock);
+        }
+        (self.proof.exceptions, self.proof.misrounded) =
+            (exhausted.exceptions, self.searcher.unmeasured.is_none().then_some(exhausted.misrounded));
+        let (ranges, candidates) = (self.domain.ranges(), self.domain.size());
+        self.proof.parts = vec![Part {
+            ranges,
+            conditions: Vec::new(),
+            method: Method::Exhaustion,
+            upper_ulp: self.upper,
+            residual: None,
+            candidates,
+        }];
+        true
+    }
+
+    /// Tries for the complete list of exceptions, and says whether that settled everything.
+    fn close(&mut self, roots: Vec<Cell>) -> bool {
+        if self.searcher.lower() > self.problem.rounding_ulps() + CLOSURE_EXCESS || self.is_refuted() {
+            return false;
+        }
+        self.report(Method::Lattice);
+        let closer = Closer::new(self.problem, self.small());
+        let Some(closure) = closer.close(
+            roots.clone(),
+            self.settings.max_exceptions,
+            &self.clock.share(0.7),
+            &mut self.searcher.worst,
+        ) else {
+            return false;
+        };
+        self.upper = closure.cells.iter().map(|closed| closed.upper).fold(0.0, f64::max);
+        let part = |closed: &crate::closure::Closed| Part {
+            residual: closed.reach,
+            candidates: (closed.method != Method::Analysis).then_some(closed.candidates.into()),
+            ..self.part(&closed.cell, closed.method, closed.upper)
+        };
+        self.proof.parts = closure.cells.iter().map(part).collect();
+        self.set_exceptions(closure.exceptions.into_iter().map(|witness| witness.case).collect());
+        // A kernel that never needs a full rounding error, an exact one above all, has a lower bound than this.
+        self.upper <= self.target() || self.searcher.lower() >= self.problem.rounding_ulps()
+    }
+
+    /// Proves a bound on the base of a scaling law, if there is one.
+    fn scale(&mut self, roots: &[Cell]) -> Option<Scaled> {
+        self.report(Method::Scaling);
+        let law = Law::find(self.problem, self.domain)?;
+        let proof = Prover::new(self.problem, &law.base, self.settings, self.clock.share(0.8), self.progress)
+            .run(false);
+        let upper = proof.upper_ulp?;
+        for (worst, root) in proof.worst.iter().flat_map(|worst| roots.iter().map(move |root| (worst, root)))
+        {
+            self.searcher.try_input(&worst.inputs);
+            law.images(&worst.inputs, root).take(2).for_each(|image| self.searcher.try_input(&image));
+        }
+        let covers_domain = roots.iter().all(|root| law.covers(root));
+        if let Some(images) = proof
+            .exceptions
+            .as_ref()
+            .filter(|_| covers_domain)
+            .and_then(|base| self.images(&law, base, roots))
+        {
+            self.set_exceptions(images);
+        }
+        let (base, conditions) = (law.base.ranges(), law.conditions());
+        self.proof.scaling =
+            Some(Box::new(Scaling { base, proof, conditions, covers_domain, broken_at: None }));
+        Some(Scaled { law, upper })
+    }
+
+    /// The images in the domain of the base's exceptions, each run again.
+    fn images(&self, law: &Law, exceptions: &[Case], roots: &[Cell]) -> Option<Vec<Case>> {
+        let each = roots.iter().fold(0u128, |count, root| count.saturating_add(law.image_count(root)));
+        // Each root also lists the images that belong to the roots of other signs.
+        (each.saturating_mul(exceptions.len() as u128) / roots.len() as u128
+            <= self.settings.max_exceptions as u128)
+            .then_some(())?;
+        let all =
+            exceptions.iter().flat_map(|case| roots.iter().flat_map(|root| law.images(&case.inputs, root)));
+        let inside: std::collections::BTreeSet<_> = all.filter(|image| self.domain.contains(image)).collect();
+        inside
+            .iter()
+            .map(|image| {
+                self.problem
+                    .measure(image)
+                    .ok()
+                    .filter(|witness| witness.is_misrounded)
+                    .map(|witness| witness.case)
+            })
+            .collect()
+    }
+
+    fn note_break(&mut self, scaled: &Scaled) {
+        let worst = self
+            .searcher
+            .worst
+            .as_ref()
+            .filter(|worst| worst.exceeds(scaled.upper) && !scaled.law.covers_input(&worst.case.inputs));
+        if let Some(scaling) = &mut self.proof.scaling {
+            scaling.broken_at = worst.map(|worst| (worst.case.clone(), worst.lower()));
+        }
+    }
+
+    fn subdivide(&mut self, roots: Vec<Cell>, scaled: Option<&Scaled>) {
+        let bounder = Bounder { problem: self.problem, small: self.small(), scaled };
+        let mut cover = Cover::new(&bounder, roots);
+        let (mut seen, mut floor, mut has_hunted) = (0, 0f64, false);
+        let (mut record, mut record_splits, mut searched_splits) = (f64::INFINITY, 0, 0);
+        let known = self.upper;
+        loop {
+            for closed in &cover.closed[std::mem::replace(&mut seen, cover.closed.len())..] {
+                floor = floor.max(closed.level);
+                match &closed.detail {
+                    Basis::Run(worst) => worst.offer(&mut self.searcher.worst),
+                    Basis::Unmeasured(unmeasured) => self.searcher.try_input(&unmeasured.inputs),
+                    _ => {}
+                }
+            }
+            self.upper = cover.open.peek().map_or(floor, |first| first.level.max(floor)).min(known);
+            self.report(Method::Analysis);
+            if self.upper < record * (1.0 - PROGRESS) {
+                (record, record_splits) = (self.upper, cover.splits);
+            }
+            if cover.splits >= searched_splits + SPLITS_A_GENERATION {
+                searched_splits = cover.splits;
+                self.searcher.climb(1, &promising(&cover), &self.clock);
+            }
+            let is_stalled = cover.splits - record_splits > self.patience().max(record_splits / 2);
+            let is_moot =
+                self.searcher.is_hopeless() || self.is_refuted() && cover.splits >= SPLITS_IF_REFUTED;
+            if !has_hunted && cover.splits - record_splits > PATIENCE[0] / 2 {
+                has_hunted = true;
+                self.searcher.hunt(&self.clock.share(0.1));
+            }
+            if self.upper <= self.target()
+                || is_stalled
+                || is_moot
+                || self.clock.is_over()
+                || !cover.refine(&bounder, self.target().max(floor))
+            {
+                break;
+            }
+        }
+        self.sharpen_witness(&cover, has_hunted);
+        if self.upper > self.target() && !self.is_refuted() {
+            self.proof.reason = cover.cells().max().map(|worst| self.why_open(worst));
+        }
+        if self.upper < known || self.proof.parts.is_empty() {
+            self.proof.parts = cover
+                .cells()
+                .map(|assessed| self.part(&assessed.cell, assessed.detail.method(), assessed.level))
+                .collect();
+        }
+    }
+
+    fn patience(&self) -> usize {
+        let is_close = self.upper <= self.searcher.lower() * (1.0 + CLOSE);
+        PATIENCE[if self.settings.max_ulp.is_some() { 2 } else { usize::from(!is_close) }]
+    }
+
+    /// Searches on for as long as that pays.
+    fn sharpen_witness(&mut self, cover: &Cover<Basis>, has_hunted: bool) {
+        let is_open =
+            |this: &Self| this.upper > this.target() && !this.is_refuted() && !this.searcher.is_hopeless();
+        if !has_hunted && is_open(self) && !self.clock.is_over() {
+            self.searcher.hunt(&self.clock.share(0.2));
+        }
+        let is_settled = self.is_refuted() || self.settings.max_ulp.is_some() && !is_open(self);
+        let (cells, is_brief) = (promising(cover), is_settled || self.domain.log2_size() < 24.0);
+        for _ in 0..LAST_ROUNDS {
+            let before = self.searcher.lower();
+            if self.searcher.is_hopeless() || self.upper <= before * (1.0 + NEGLIGIBLE) {
+                break;
+            }
+            self.searcher.climb(
+                if is_brief { FIRST_GENERATIONS } else { LAST_GENERATIONS },
+                &cells,
+                &self.clock,
+            );
+            if is_brief || self.searcher.lower() <= before * (1.0 + NEGLIGIBLE) {
+                break;
+            }
+        }
+    }
+
+    fn why_open(&self, worst: &Assessed<Basis>) -> String {
+        let place = self.part(&worst.cell, Method::Analysis, worst.level).ranges.join(" ");
+        match &worst.detail {
+            Basis::Blocked(obstacle) if worst.level.is_infinite() => format!("{obstacle} on {place}"),
+            Basis::Scaled => "the bounds on the base of the scaling are no closer".to_owned(),
+            _ if self.clock.is_over() => format!("the budget ran out; the bound is highest on {place}"),
+            _ => format!("subdividing no longer lowers the bound, which is highest on {place}"),
+        }
+    }
+
+    fn finish(mut self) -> Proof {
+        let signature = self.problem.program.signature();
+        let text = |inputs: &[u128]| {
+            let hex = |(bits, ty): (&u128, halfway_float::Type)| {
+                format!("0x{bits:00$X}", ty.width().div_ceil(4) as usize)
+            };
+            inputs.iter().zip(signature.types()).map(hex).collect::<Vec<_>>().join(" ")
+        };
+        if self.searcher.is_hopeless() {
+            self.upper = f64::INFINITY;
+            self.proof.reason = match (&self.searcher.unmeasured, &self.searcher.worst) {
+                (Some(Unmeasured { inputs, why }), _) => Some(format!("at {}, {why}", text(inputs))),
+                (_, worst) => worst.as_ref().map(|worst| {
+                    format!("no bound exists: at {} the result is not the wanted one, and one of the two is not finite", text(&worst.case.inputs))
+                }),
+            };
+        }
+        // This cannot happen unless an assumption is false, and then no bound may be given.
+        if let Some(worst) = self.searcher.worst.as_ref().filter(|worst| worst.exceeds(self.upper)) {
+            self.proof.reason = Some(format!(
+                "the error at {} contradicts the analysis: an instruction breaks its contract, or this is a bug",
+                text(&worst.case.inputs)
+            ));
+            (self.upper, self.proof.exceptions, self.proof.misrounded) = (f64::INFINITY, None, None);
+        }
+        let is_proved =
+            self.upper.is_finite() && self.settings.max_ulp.is_none_or(|claim| self.upper <= claim);
+        let verdict = match (self.is_refuted(), is_proved) {
+            (true, _) => Verdict::Refuted,
+            (false, true) => Verdict::Proved,
+            (false, false) => Verdict::Unknown,
+        };
+        if self.clock.is_interrupted() {
+            self.proof.reason = Some("interrupted".to_owned());
+        } else if verdict == Verdict::Unknown {
+            self.proof.reason.get_or_insert_with(|| "the claim lies between the bounds".to_owned());
+        }
+        let (lower_ulp, worst) = (self.searcher.lower(), self.searcher.worst.map(|worst| worst.case));
+        Proof {
+            verdict,
+            upper_ulp: self.upper.is_finite().then_some(self.upper),
+            lower_ulp,
+            worst,
+            ..self.proof
+        }
+    }
+}
+
+fn promising(cover: &Cover<Basis>) -> Vec<&Cell> {
+    // The first part of a heap's list holds its top.
+    let mut first: Vec<_> = cover.open.iter().take(64 * PROMISING).collect();
+    first.sort_by(|a, b| b.cmp(a));
+    first.into_iter().take(PROMISING).map(|assessed| &assessed.cell).collect()
+}

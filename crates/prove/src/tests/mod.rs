@@ -1,0 +1,167 @@
+//! The soundness campaign: each method, with exhaustion switched off, against the truth from every input.
+//!
+//! `HALFWAY_TEST_SCALE` multiplies the number of programs.
+
+mod programs;
+
+use std::io::Write;
+use std::time::Duration;
+
+use rayon::prelude::*;
+
+use self::programs::Sample;
+use crate::analysis::{Goal, Obstacle, analyse};
+use crate::cell::{Cell, Span};
+use crate::problem::{Problem, Witness};
+use crate::{Method, Proof, Settings, prove};
+
+/// Runs `check` on `count` seeds, scaled, and adds up the counts that it returns.
+fn campaign<const N: usize>(name: &str, count: u64, check: impl Fn(u64) -> [bool; N] + Sync) -> [usize; N] {
+    let scale: f64 = std::env::var("HALFWAY_TEST_SCALE").map_or(1.0, |text| text.parse().expect("a number"));
+    let results: Vec<_> = (0..(count as f64 * scale) as u64).into_par_iter().map(&check).collect();
+    let counts = std::array::from_fn(|at| results.iter().filter(|result| result[at]).count());
+    if scale > 1.0 {
+        writeln!(std::io::stderr(), "{name}: {} programs, {counts:?}", results.len()).unwrap();
+    }
+    counts
+}
+
+fn sample(seed: u64) -> Sample {
+    if seed.is_multiple_of(2) { programs::random(seed) } else { programs::sequence(seed, seed % 8 == 1) }
+}
+
+fn run(sample: &Sample, exhaustion: bool) -> Proof {
+    let settings = Settings {
+        exhaustion,
+        tolerance: 0.1,
+        budget: Duration::from_secs(if exhaustion { 600 } else { 2 }),
+        ..Default::default()
+    };
+    prove(&sample.comparison, &sample.domain, &settings, &|_| {}).unwrap()
+}
+
+/// The greatest bound over the parts into which some of its questions cut a box.
+fn bound_with_cuts(problem: &Problem, mut cell: Cell, cuts: u32, rng: &mut fastrand::Rng) -> f64 {
+    (cell.centred, cell.depth) = (rng.bool(), 1);
+    let analysed = analyse(problem, &mut cell, Goal::Bound);
+    if let Some(cut) = rng.choice(analysed.questions).filter(|_| cuts > 0) {
+        return cell
+            .cut(cut)
+            .map(|part| bound_with_cuts(problem, part, cuts - 1, rng))
+            .into_iter()
+            .fold(0.0, f64::max);
+    }
+    analysed.conclusion.map_or_else(
+        |why| if why == Obstacle::Empty { -1.0 } else { f64::INFINITY },
+        |conclusion| conclusion.ulps,
+    )
+}
+
+/// A whole proof would hide a wrong bound on any box but the one with the worst input.
+#[test]
+fn no_bound_on_a_small_box_is_below_an_error_in_it() {
+    let [bounded] = campaign("boxes", 600, |seed| {
+        let (sample, mut rng) = (sample(seed), fastrand::Rng::with_seed(seed));
+        let (problem, roots) =
+            (Problem::new(&sample.comparison, &[]).unwrap(), Cell::cover(&sample.domain).unwrap());
+        let mut is_bounded = false;
+        for _ in 0..12 {
+            let mut cell = rng.choice(&roots).unwrap().clone();
+            let most = 1 << rng.u32(1..=(6 / cell.spans.len() as u32));
+            for span in &mut cell.spans {
+                let first =
+                    [span.first, (span.last - most + 1).max(span.first), rng.i128(span.first..=span.last)]
+                        [rng.usize(..6).min(2)];
+                *span = Span { first, last: span.last.min(first + rng.i128(0..most)), ..*span };
+            }
+            let bound = bound_with_cuts(&problem, cell.clone(), rng.u32(..5), &mut rng);
+            is_bounded |= bound.is_finite();
+            for witness in cell.inputs().filter_map(|inputs| problem.measure(&inputs).ok()) {
+                assert!(!witness.exceeds(bound), "seed {seed}: {bound} on {cell:?}\n{witness:x?}\n{sample}");
+            }
+        }
+        [is_bounded]
+    });
+    assert!(bounded > 400, "{bounded}");
+}
+
+#[test]
+fn no_proof_is_below_the_exhaustive_maximum_and_every_list_of_exceptions_is_exact() {
+    let [bounded, tight, listed, with_exceptions, scaled] = campaign("proofs", 40, |seed| {
+        let sample = sample(seed);
+        let (truth, proof) = (run(&sample, true), run(&sample, false));
+        let context = || {
+            format!(
+                "seed {seed}: {:?} {:?} {:x?} against {} {:x?}\n{sample}",
+                proof.upper_ulp, proof.reason, proof.worst, truth.lower_ulp, truth.worst
+            )
+        };
+        assert!(!proof.reason.as_ref().is_some_and(|reason| reason.contains("contradicts")), "{}", context());
+        assert!(proof.upper_ulp.is_none_or(|upper| upper >= truth.lower_ulp), "{}", context());
+        assert!(truth.upper_ulp.is_none_or(|upper| upper >= proof.lower_ulp), "{}", context());
+        assert!(proof.exceptions.is_none() || proof.exceptions == truth.exceptions, "{}", context());
+        [
+            proof.upper_ulp.is_some(),
+            proof.upper_ulp.is_some_and(|upper| upper <= 1.25 * truth.lower_ulp),
+            proof.exceptions.is_some(),
+            proof.methods().contains(&Method::Lattice) && proof.misrounded > Some(0),
+            proof.scaling.is_some(),
+        ]
+    });
+    assert!(bounded >= 20 && tight >= 20 && listed >= 5 && with_exceptions >= 2 && scaled >= 1);
+}
+
+#[test]
+fn inputs_that_a_scaling_law_covers_have_the_errors_of_their_base() {
+    let [scaled] = campaign("laws", 100, |seed| {
+        let (sample, mut rng) = (programs::sequence(seed, true), fastrand::Rng::with_seed(seed));
+        let problem = Problem::new(&sample.comparison, &[]).unwrap();
+        let Some(law) = crate::scaling::Law::find(&problem, &sample.domain) else { return [false] };
+        let root = Cell::cover(&sample.domain).unwrap().remove(0);
+        let normal = |span: &Span| {
+            let least = 1 << span.ty.format().unwrap().fraction_bits();
+            if span.first < 0 {
+                Span { last: span.last.min(!least), ..*span }
+            } else {
+                Span { first: span.first.max(least), ..*span }
+            }
+        };
+        let cell = Cell { spans: root.spans.iter().map(normal).collect(), ..root };
+        for _ in 0..8 {
+            let base = law.base.nth(rng.u128(..law.base.size().unwrap()));
+            let expected = problem.measure(&base).unwrap();
+            for image in law.images(&base, &cell).filter(|image| law.covers_input(image)) {
+                let found = problem.measure(&image).unwrap();
+                assert_eq!(
+                    (found.lower(), found.is_misrounded),
+                    (expected.lower(), expected.is_misrounded),
+                    "seed {seed}: {image:x?}\n{sample}"
+                );
+            }
+        }
+        [true]
+    });
+    assert!(scaled > 20, "{scaled}");
+}
+
+#[test]
+fn exhaustion_gives_the_largest_error_over_all_inputs() {
+    let [compared] = campaign("exhaustion", 40, |seed| {
+        let sample = sample(seed);
+        let problem = Problem::new(&sample.comparison, &[]).unwrap();
+        let all = (sample.domain.log2_size() <= 12.0)
+            .then(|| sample.domain.iter().map(|inputs| problem.measure(&inputs).ok()).collect());
+        let Some(Some::<Vec<Witness>>(all)) = all else { return [false] };
+        let (proof, largest) = (run(&sample, true), all.iter().map(Witness::lower).fold(0.0, f64::max));
+        let is_near =
+            |ulps: f64| ulps == largest || (ulps - largest).abs() <= largest * 1e-15 + f64::MIN_POSITIVE;
+        assert!(
+            is_near(proof.lower_ulp) && is_near(proof.upper_ulp.unwrap_or(f64::INFINITY)),
+            "seed {seed}: {largest} {proof:?}\n{sample}"
+        );
+        let misrounded = all.into_iter().filter(|witness| witness.is_misrounded).map(|witness| witness.case);
+        assert_eq!(proof.exceptions, Some(misrounded.collect()), "seed {seed}");
+        [true]
+    });
+    assert!(compared >= 10, "{compared}");
+}
