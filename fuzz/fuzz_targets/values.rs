@@ -11,8 +11,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         Ok(value) => {
             assert_eq!(ty.parse(&ty.hex(value.bits)).unwrap().bits, value.bits);
             // The x87's format has several patterns for some numbers, so compare the numbers.
-            let decimal = ty.decimal(value.bits);
-            assert_eq!(ty.decimal(ty.parse(&decimal).unwrap().bits), decimal);
+            let (first, again) = (value.bits, ty.parse(&ty.decimal(value.bits)).unwrap().bits);
+            let is_equal = ty.to_float(first).compare(ty.to_float(again)).is_some_and(|order| order.is_eq());
+            assert!(is_equal || ty.agree(first, again, false));
         }
         Err(error) => assert!(!error.to_string().is_empty()),
     }
