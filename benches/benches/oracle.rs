@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use criterion::{Criterion, Throughput};
 use halfway_engine::{Batch, Isa};
 use halfway_float::{Float, Format, Rounding, Signature};
 use halfway_oracle::Oracle;
@@ -34,5 +34,8 @@ fn oracle(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, oracle);
-criterion_main!(benches);
+fn main() {
+    let mut criterion = Criterion::default().configure_from_args();
+    oracle(&mut criterion);
+    criterion.final_summary();
+}
