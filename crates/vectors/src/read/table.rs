@@ -130,7 +130,9 @@ fn is_rule(text: &str) -> bool {
 fn is_row(words: &[&str], signature: &Signature, under_names: bool) -> bool {
     let is_pattern = |word: &str| match look(word) {
         Look::Prefixed => true,
-        Look::Hexadecimal => signature.parameters.iter().any(|p| p.ty.hex_digits() == word.len()),
+        Look::Hexadecimal => {
+            signature.types().iter().chain([&signature.result]).any(|ty| ty.hex_digits() == word.len())
+        }
         _ => false,
     };
     // `a`, `add` and `f32` are hexadecimal too, and `2024-05-01` has only the signs of a number.

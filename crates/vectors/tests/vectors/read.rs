@@ -215,6 +215,13 @@ fn any_style_of_table_gives_the_same_bits() {
 }
 
 #[test]
+fn a_first_row_of_digits_and_a_short_result_is_no_title() {
+    let signature = Signature::of(&[Type::F32], Type::from_name("f16").unwrap());
+    let rows = vec![vec![0x2184_6996, 0xB0DF], vec![0xE4DD_6D7D, 0xFB9F]];
+    assert_eq!(read("21846996 B0DF\nE4DD6D7D FB9F\n", &signature), Ok(rows));
+}
+
+#[test]
 fn damaged_files_never_panic() {
     let mut random = fastrand::Rng::with_seed(2);
     let files = [
