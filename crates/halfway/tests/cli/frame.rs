@@ -9,6 +9,8 @@ fn commands(parent: &str) -> Vec<String> {
     let help = halfway(&format!("{parent} --help")).success().stdout;
     let listed =
         help.lines().skip_while(|&line| line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    // A long summary goes on in a line that is indented further.
+    let listed = listed.filter(|line| !line.starts_with("   "));
     let names = listed.filter_map(|line| line.split_whitespace().next()).filter(|&name| name != "help");
     let paths = names.map(|name| format!("{parent} {name}").trim().to_owned());
     paths.flat_map(|path| [commands(&path), vec![path]].concat()).collect()
