@@ -26,7 +26,7 @@ impl Basis {
     pub fn method(&self) -> Method {
         match self {
             Self::Analysed | Self::Blocked(_) => Method::Analysis,
-            Self::Run(_) | Self::Unmeasured(_) => Method::Exhaustion,
+            Self::Run(_) | Self::Unmeasured(_) => Method::Evaluation,
             Self::Scaled => Method::Scaling,
         }
     }

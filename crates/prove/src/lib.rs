@@ -120,7 +120,9 @@ pub enum Method {
     Analysis,
     /// By error analysis, and a complete search of the inputs that come near a rounding boundary.
     Lattice,
-    /// By running every input.
+    /// By running the few inputs of a subdomain that has become tiny.
+    Evaluation,
+    /// By running every input of the domain.
     Exhaustion,
     /// As the image of a base domain under powers of two.
     Scaling,
@@ -132,6 +134,7 @@ impl Method {
         match self {
             Self::Analysis => "analysis",
             Self::Lattice => "lattice",
+            Self::Evaluation => "evaluation",
             Self::Exhaustion => "exhaustion",
             Self::Scaling => "scaling",
         }
@@ -196,7 +199,7 @@ pub struct Proof {
 }
 
 impl Proof {
-    /// The methods used, each once.
+    /// The methods used, each once. Evaluation counts as a part of analysis.
     pub fn methods(&self) -> Vec<Method> {
         let base = self
             .scaling
@@ -206,6 +209,9 @@ impl Proof {
             self.parts.iter().map(|part| part.method).chain(base).collect();
         if methods.contains(&Method::Lattice) {
             methods.insert(Method::Analysis);
+        }
+        if methods.contains(&Method::Analysis) {
+            methods.remove(&Method::Evaluation);
         }
         methods.into_iter().collect()
     }

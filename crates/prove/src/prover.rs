@@ -1,8 +1,9 @@
 //! Chooses the methods, and puts their results together.
 
 use halfway_corpus::Case;
+use halfway_float::Float;
 use halfway_program::Op;
-use halfway_search::{Comparison, Domain};
+use halfway_search::{Comparison, Domain, Values};
 
 use crate::bound::{Basis, Bounder, SMALL_CELL};
 use crate::cell::Cell;
@@ -297,15 +298,23 @@ impl<'a> Prover<'a> {
             .collect()
     }
 
+    /// Looks for an input that the law does not reach and that breaks its bound: one with finite arguments
+    /// other than zero if possible, since that shows an overflow or an underflow.
     fn note_break(&mut self, scaled: &Scaled) {
-        let worst = self
-            .searcher
-            .worst
-            .as_ref()
-            .filter(|worst| worst.exceeds(scaled.upper) && !scaled.law.covers_input(&worst.case.inputs));
-        if let Some(scaling) = &mut self.proof.scaling {
-            scaling.broken_at = worst.map(|worst| (worst.case.clone(), worst.lower()));
+        let Some(scaling) = self.proof.scaling.as_mut().filter(|scaling| !scaling.covers_domain) else {
+            return;
+        };
+        let mut ordinary = None;
+        if let Some(domain) = without_special_values(self.domain) {
+            let mut searcher = Searcher::new(self.problem, &domain);
+            searcher.climb(2 * FIRST_GENERATIONS, &[], &self.clock);
+            ordinary = searcher.worst;
         }
+        ordinary.iter().for_each(|witness| witness.offer(&mut self.searcher.worst));
+        let mut found = ordinary.iter().chain(&self.searcher.worst);
+        let broken =
+            found.find(|worst| worst.exceeds(scaled.upper) && !scaled.law.covers_input(&worst.case.inputs));
+        scaling.broken_at = broken.map(|worst| (worst.case.clone(), worst.lower()));
     }
 
     fn subdivide(&mut self, roots: Vec<Cell>, scaled: Option<&Scaled>) {
@@ -453,4 +462,14 @@ fn promising(cover: &Cover<Basis>) -> Vec<&Cell> {
     let mut first: Vec<_> = cover.open.iter().take(64 * PROMISING).collect();
     first.sort_by(|a, b| b.cmp(a));
     first.into_iter().take(PROMISING).map(|assessed| &assessed.cell).collect()
+}
+
+fn without_special_values(domain: &Domain) -> Option<Domain> {
+    domain.arguments().iter().enumerate().try_fold(domain.clone(), |rest, (at, values)| {
+        let Some(format) = values.ty().format() else { return Some(rest) };
+        let runs = [false, true].map(|negative| {
+            Float::from_rank(format, negative, 1).bits()..=Float::largest(format, negative).bits()
+        });
+        Some(rest.with_argument(at, values.intersection(&Values::from_runs(values.ty(), runs)?)?))
+    })
 }

@@ -15,6 +15,8 @@ const ROUND: usize = 16;
 const MOST_QUESTIONS: usize = 8;
 /// A split is taken on its merits if it leaves at most this part of the cell's excess, on average.
 const GOOD_SHARE: f64 = 0.8;
+/// Added to the share of a bisection that leaves the worst part about as bad, when splits are compared.
+const RIDGE_PENALTY: f64 = 0.3;
 /// An excess beyond this is as good as infinite.
 const MOST_EXCESS: f64 = 1e300;
 
@@ -105,6 +107,14 @@ impl<T: Send + Sync> Cover<T> {
     }
 }
 
+struct Trial<T> {
+    /// The parts' mean excess over the target, as a fraction of the cell's.
+    share: f64,
+    rank: f64,
+    is_question: bool,
+    parts: [Assessed<T>; 2],
+}
+
 /// Tries each argument and each open question, and takes the split that helps most. Often none helps by
 /// itself. Then questions, of which there are few, take turns with the broadest argument.
 fn split<A: Assessor>(
@@ -128,17 +138,24 @@ fn split<A: Assessor>(
         if share == 0.0 {
             return Some(parts);
         }
-        tried.push((share, is_question, parts));
+        // Halving a cell that a ridge runs through sheds half of it, and doubles the cells on the ridge.
+        let keeps_peak = !is_question && parts.iter().any(|part| excess(part) > GOOD_SHARE * excess(parent));
+        tried.push(Trial {
+            share,
+            rank: share + if keeps_peak { RIDGE_PENALTY } else { 0.0 },
+            is_question,
+            parts,
+        });
     }
-    let best = |only_questions: bool| {
+    let best = |wanted: &dyn Fn(&Trial<A::Detail>) -> bool| {
         (0..tried.len())
-            .filter(|&at| tried[at].1 || !only_questions)
-            .min_by(|&a, &b| tried[a].0.total_cmp(&tried[b].0))
+            .filter(|&at| wanted(&tried[at]))
+            .min_by(|&a, &b| tried[a].rank.total_cmp(&tried[b].rank))
     };
-    let good = best(false).filter(|&at| tried[at].0 <= GOOD_SHARE);
-    let question = best(true).filter(|_| cell.depth % 4 != 3);
+    let good = best(&|trial| trial.share <= GOOD_SHARE);
+    let question = best(&|trial| trial.is_question && cell.depth % 4 != 3);
     // Of the arguments, one that helps at all is better than the broadest, two times in three.
-    let helpful = best(false).filter(|&at| tried[at].0 < 0.99 && cell.depth % 3 != 0);
+    let helpful = best(&|trial| trial.share < 0.99 && !cell.depth.is_multiple_of(3));
     let chosen = good.or(question).or(helpful).unwrap_or(0);
-    (chosen < tried.len()).then(|| tried.swap_remove(chosen).2)
+    (chosen < tried.len()).then(|| tried.swap_remove(chosen).parts)
 }

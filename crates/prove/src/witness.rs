@@ -180,7 +180,18 @@ impl<'a> Searcher<'a> {
     }
 
     fn draw(&self, rng: &mut fastrand::Rng, promising: &[&Cell], positions: &mut Vec<i128>) {
-        match rng.u8(..8) {
+        match rng.u8(..12) {
+            8.. if !self.elite.is_empty() => {
+                // The spread of the best inputs is the scale at which the envelope still matters.
+                let [parent, from, to] = [(); 3].map(|()| &self.elite[rng.usize(..self.elite.len())].1);
+                for (at, spans) in self.spans.iter().enumerate() {
+                    let stride = to[at].saturating_sub(from[at]) as f64 * rng.f64();
+                    let span = spans.iter().find(|span| span.has(parent[at]));
+                    positions.push(span.map_or(parent[at], |span| {
+                        parent[at].saturating_add(stride as i128).clamp(span.first, span.last)
+                    }));
+                }
+            }
             0..4 if !self.elite.is_empty() => {
                 let parent = &self.elite[rng.usize(..self.elite.len()).min(rng.usize(..self.elite.len()))].1;
                 let (scale, only) = (rng.f64(), rng.bool().then(|| rng.usize(..parent.len())));
@@ -193,7 +204,7 @@ impl<'a> Searcher<'a> {
                     positions.push(span.map_or(position, |&span| nudge(rng, span, position, scale)));
                 }
             }
-            4..7 if !promising.is_empty() => {
+            4..=6 if !promising.is_empty() => {
                 let cell = promising[rng.usize(..promising.len())];
                 positions.extend(cell.spans.iter().map(|&span| pick(rng, span)));
             }

@@ -13,6 +13,7 @@ mod bits;
 mod exact;
 mod kernel;
 mod number;
+mod relative;
 mod rounding;
 mod scope;
 mod spec;
@@ -144,6 +145,14 @@ pub(crate) fn analyse(problem: &Problem, cell: &mut Cell, goal: Goal) -> Analyse
     if cell.centred { centred } else { symbolic }
 }
 
+#[derive(Clone, Copy)]
+struct Unrounded {
+    range: Interval,
+    grain: i64,
+    /// Whether rounding leaves it as it is.
+    is_exact: bool,
+}
+
 struct Analysis<'a> {
     problem: &'a Problem,
     cell: &'a Cell,
@@ -154,20 +163,20 @@ struct Analysis<'a> {
     nodes: Vec<Step<Rc<Value>>>,
     /// The bit pattern of each node that has only one.
     bits: Vec<Option<u128>>,
-    /// The range and grain of each rounded node before its rounding.
-    extents: Vec<Option<(Interval, i64)>>,
+    /// What each rounded node was before its rounding.
+    unrounded: Vec<Option<Unrounded>>,
     questions: Vec<Cut>,
 }
 
 impl<'a> Analysis<'a> {
     fn new(problem: &'a Problem, cell: &'a Cell, goal: Goal, centred: bool) -> Self {
-        // Coefficients have 128 bits, so smaller terms mean nothing. A bound needs the working precision
-        // and a margin for cancellation and for the number of terms dropped.
-        let (precision, near) = match goal {
-            Goal::Bound if centred => ((problem.precision + 32).min(136), None),
-            Goal::Bound => (136, None),
-            Goal::Closure(near) => (136, near),
-        };
+        // A bound needs the working precision, and a closure twice that; 32 more bits allow for cancellation
+        // and for the number of terms dropped. Symbolic terms are few, so they always get the larger share.
+        // Coefficients have 128 bits, and much smaller terms mean nothing.
+        let digits =
+            if centred && matches!(goal, Goal::Bound) { problem.precision } else { 2 * problem.precision };
+        let (precision, near) =
+            ((digits + 32).min(136), if let Goal::Closure(near) = goal { near } else { None });
         let mut this = Self {
             problem,
             cell,
@@ -177,7 +186,7 @@ impl<'a> Analysis<'a> {
             spec: None,
             nodes: Vec::new(),
             bits: Vec::new(),
-            extents: vec![None; problem.program.nodes().len()],
+            unrounded: vec![None; problem.program.nodes().len()],
             questions: Vec::new(),
         };
         for (at, &span) in cell.spans.iter().enumerate() {
@@ -202,12 +211,13 @@ impl<'a> Analysis<'a> {
 
     fn run(mut self) -> Analysed {
         let conclusion = self.conclude();
-        let extent = |(value, unrounded): (&Step<Rc<Value>>, &Option<(Interval, i64)>)| {
+        let extent = |(value, unrounded): (&Step<Rc<Value>>, &Option<Unrounded>)| {
             let number = value.as_ref().ok()?.finite().ok()?;
-            let (unrounded, grain) = unrounded.unwrap_or((number.range, number.grain));
+            let (unrounded, grain) =
+                unrounded.map_or((number.range, number.grain), |before| (before.range, before.grain));
             Some(Extent { range: number.range, unrounded, grain })
         };
-        let extents = self.nodes.iter().zip(&self.extents).map(extent).collect();
+        let extents = self.nodes.iter().zip(&self.unrounded).map(extent).collect();
         Analysed { conclusion, questions: self.questions, extents }
     }
 
@@ -280,6 +290,9 @@ impl<'a> Analysis<'a> {
             if distance.is_zero() {
                 ulps = ulps.min(if source.rounding.is_nearest() { 0.5 } else { 1.0 });
             }
+        }
+        if ulps > 1.0 {
+            ulps = self.relative_bound().map_or(ulps, |relative| relative.min(ulps));
         }
         let (ideal, errors) = self.scope.separate(&difference);
         // The arguments' share is negligible below a thousandth of the errors'.

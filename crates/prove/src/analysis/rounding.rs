@@ -6,7 +6,7 @@ use halfway_float::{Env, Flush, Format, Rounding};
 use halfway_program::ErrorBound;
 
 use super::number::{NO_GRAIN, Number, Source, ulp_exponent};
-use super::{Analysis, Obstacle, Step};
+use super::{Analysis, Obstacle, Step, Unrounded};
 use crate::cell::Quantity;
 use crate::numbers::Toward::{Down, Up};
 use crate::numbers::{Interval, Monomial, Polynomial, Real};
@@ -65,7 +65,6 @@ impl Analysis<'_> {
         if range.most() > Real::largest(format) {
             return Err(Obstacle::Overflow);
         }
-        self.extents[at] = Some((exact.range, exact.grain));
         let top = ulp_exponent(format, exact.range.most().binade_below());
         let bottom = ulp_exponent(format, exact.range.least().binade());
         let mut error = Interval::ZERO;
@@ -73,6 +72,8 @@ impl Analysis<'_> {
             error = rounding_error(&exact, parts, format, env.rounding);
             error = error.meet(range - exact.range).ok_or(Obstacle::Empty)?;
         }
+        self.unrounded[at] =
+            Some(Unrounded { range: exact.range, grain: exact.grain, is_exact: error.is_zero() });
         if !error.is_zero() && (1..=2).contains(&(top - bottom)) && !exact.range.has_zero() {
             self.ask_binade(Quantity::Unrounded(at), exact.range, exact.range.most().binade_below());
         }
@@ -155,8 +156,7 @@ impl Analysis<'_> {
         if range.most() > Real::largest(format) {
             return Err(Obstacle::Overflow);
         }
-        self.extents[at] =
-            Some((range, exact.grain.min(format.min_ulp_exponent().into()) - i64::from(format.precision())));
+        self.unrounded[at] = Some(Unrounded { range, grain: NO_GRAIN, is_exact: false });
         let number =
             Number::new(self.with_error(exact.polynomial, error, ulp), range).of_type(format.into())?;
         let number = self.as_estimate(number, format)?;

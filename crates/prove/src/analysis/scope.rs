@@ -1,6 +1,6 @@
 //! The atoms of one analysis, what is known of them, and the operations on polynomials that need that.
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
 
 use halfway_program::Function;
 
@@ -15,14 +15,17 @@ const MOST_TERMS: usize = 112;
 /// Only about this many of the pairs of terms in a product, the largest, are multiplied.
 const MOST_PAIRS: usize = 640;
 
+/// The size given to a factor that is zero: below any other, and yet sums of sizes stay in range.
+const LEAST_SIZE: i64 = -(1 << 40);
+
 /// A real number that depends on the input: an argument, an error, or a part of the spec.
 struct Variable {
     range: Interval,
     /// It is a multiple of two to this power.
     grain: i64,
     is_error: bool,
-    /// The ranges of its powers -1, -1/2 and 1/2, once needed.
-    powers: [OnceCell<Interval>; 3],
+    /// The ranges of the powers that were needed so far, by their exponents in halves.
+    powers: RefCell<Vec<(i16, Interval)>>,
 }
 
 /// A polynomial's value is known to lie in a range.
@@ -106,16 +109,29 @@ impl Scope {
     /// An atom gets a negative exponent only if it is never zero, and half a one only if it is positive.
     fn factor_range(&self, atom: Atom, halves: i16) -> Interval {
         let Variable { range, powers, .. } = &self.variables[usize::from(atom)];
-        let cached = |at: usize, make: &dyn Fn() -> Option<Interval>| {
-            *powers[at].get_or_init(|| make().expect("the atom's range allows this exponent"))
-        };
-        let count = u32::from(halves.unsigned_abs());
-        match (halves < 0, count % 2 == 1) {
-            (false, false) => range.power(count / 2),
-            (true, false) => cached(0, &|| range.recip()).power(count / 2),
-            (true, true) => cached(1, &|| series::monotonic(Function::Rsqrt, *range)).power(count),
-            (false, true) => cached(2, &|| series::monotonic(Function::Sqrt, *range)).power(count),
+        if halves == 2 {
+            return *range;
+        } else if let Some(known) = powers.borrow().iter().find(|known| known.0 == halves) {
+            return known.1;
         }
+        let power = match halves {
+            -2 => range.recip(),
+            -1 => series::monotonic(Function::Rsqrt, *range),
+            1 => series::monotonic(Function::Sqrt, *range),
+            _ => {
+                let unit = halves.signum() * if halves % 2 == 0 { 2 } else { 1 };
+                Some(self.factor_range(atom, unit).power((halves / unit) as u32))
+            }
+        };
+        let power = power.expect("the atom's range allows this exponent");
+        powers.borrow_mut().push((halves, power));
+        power
+    }
+
+    /// A term is below two to this power.
+    fn size(&self, (monomial, coefficient): &(Monomial, Interval)) -> i64 {
+        let factors = monomial.factors().iter().map(|&(atom, halves)| self.factor_range(atom, halves));
+        factors.chain([*coefficient]).map(|range| (range.most().binade() + 1).max(LEAST_SIZE)).sum()
     }
 
     pub fn term_range(&self, (monomial, coefficient): &(Monomial, Interval)) -> Interval {
@@ -176,6 +192,7 @@ impl Scope {
                 let narrowed =
                     variable.range.meet(allowed * inverse).and_then(|range| range.on_grid(variable.grain));
                 variable.range = narrowed.ok_or(Obstacle::Empty)?;
+                variable.powers.get_mut().clear();
             }
         }
         Ok(())
@@ -212,10 +229,7 @@ impl Scope {
 
     /// The product, in which terms below `2^floor` are only bounded.
     pub fn product_above(&self, a: &Polynomial, b: &Polynomial, floor: Option<i64>) -> Polynomial {
-        // Each term is below two to the power of its size.
-        let sizes = |p: &Polynomial| -> Vec<i64> {
-            p.terms().iter().map(|term| self.term_range(term).most().binade() + 1).collect()
-        };
+        let sizes = |p: &Polynomial| -> Vec<i64> { p.terms().iter().map(|term| self.size(term)).collect() };
         let (a_sizes, b_sizes) = (sizes(a), sizes(b));
         let top = |sizes: &[i64]| sizes.iter().copied().max().unwrap_or(0);
         let floor = floor.unwrap_or(top(&a_sizes) + top(&b_sizes) - self.precision);
@@ -234,8 +248,7 @@ impl Scope {
             }
         }
         if dropped > 0 {
-            // A term that is zero has a very low size, which is raised here so that sums of sizes stay in range.
-            rest = rest + Interval::within(Real::integer(dropped).scaled(largest_dropped.max(-1 << 40)));
+            rest = rest + Interval::within(Real::integer(dropped).scaled(largest_dropped));
         }
         terms.push((Monomial::ONE, rest));
         let (kept, rest) = self.shorten(Polynomial::sum(terms), None, MOST_TERMS);

@@ -109,7 +109,7 @@ impl<'a> Closer<'a> {
             exceptions.extend(misrounded.into_iter().map(|witness| (witness.case.inputs.clone(), witness)));
             let (method, reach) = match plan {
                 Plan::Lattice(candidates) => (Method::Lattice, Some(candidates.reach())),
-                Plan::Run => (Method::Exhaustion, None),
+                Plan::Run => (Method::Evaluation, None),
                 Plan::Clear | Plan::Open => (Method::Analysis, None),
             };
             cells.push(Closed { cell, method, reach, candidates: listing.run.into_inner(), upper });

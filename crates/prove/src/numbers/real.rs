@@ -56,13 +56,16 @@ impl Real {
 
     /// Rounds `±wide * 2^exponent`, whose magnitude is a fraction more if `sticky`. A sticky number has
     /// at least 128 bits.
-    #[inline]
+    #[inline(always)]
     fn rounded(negative: bool, wide: U256, exponent: i64, sticky: bool, toward: Toward) -> Self {
-        if wide == 0 {
-            return Self::ZERO;
-        }
-        let shift = wide.leading_zeros();
-        let (significand, rest) = (wide << shift).into_words();
+        let (significand, rest, shift) = match wide.into_words() {
+            (0, 0) => return Self::ZERO,
+            (0, low) => (low << low.leading_zeros(), 0, 128 + low.leading_zeros()),
+            (high, low) => {
+                let shift = high.leading_zeros();
+                (high << shift | low >> 1 >> (127 - shift), low << shift, shift)
+            }
+        };
         let binade = exponent + 255 - i64::from(shift);
         let step = (sticky || rest != 0) && toward.enlarges(negative);
         match significand.checked_add(step.into()) {
@@ -187,7 +190,11 @@ impl Real {
         let gap = (large.binade - small.binade).min(255) as u32;
         let widen = |x: Self| U256::from_words(x.significand >> 1, x.significand << 127);
         let sticky = small.significand.trailing_zeros() + 127 < gap;
-        let (x, y) = (widen(large), widen(small) >> gap);
+        let (x, (high, low)) = (widen(large), widen(small).into_words());
+        let y = match gap {
+            0..128 => U256::from_words(high >> gap, high << 1 << (127 - gap) | low >> gap),
+            _ => U256::from_words(0, high >> (gap - 128)),
+        };
         let total = if large.negative == small.negative {
             x.wrapping_add(y)
         } else {

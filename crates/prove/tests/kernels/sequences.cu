@@ -122,3 +122,10 @@ double horner_exp(double x) {
 double sum(double a, double b, double c, double d) { return a + b + c + d; }
 
 double branches(double x, double y) { return x < y ? (y - x) * x : x * x + y; }
+
+// spec: 1 / b
+double scaled_reciprocal(double b) {
+    int e;
+    double m = frexp(b, &e);
+    return ldexp(fused_reciprocal(m), -e);
+}

@@ -1,0 +1,127 @@
+//! The prover on C source, with no hints, in double precision.
+
+use std::time::Duration;
+
+use halfway_kernel::Kernel;
+use halfway_oracle::Oracle;
+use halfway_program::Device;
+use halfway_prove::{Allowance, Method, Proof, Settings, Verdict, prove};
+use halfway_search::{Comparison, Domain, Reference, Side};
+
+const UNIT: [&str; 2] = ["a=1..2", "b=1..2"];
+
+fn sequence(name: &str) -> Kernel {
+    Kernel::from_source("sequences.cu", include_str!("kernels/sequences.cu"), Some(name)).unwrap()
+}
+
+fn ieee() -> Box<dyn Device> {
+    Box::new(halfway_model_cpu::Ieee::default())
+}
+
+fn radeon(name: &str, options: &[&str]) -> Box<dyn Device> {
+    halfway_model_amd::MODELS.iter().find(|model| model.name == name).unwrap().device(options).unwrap()
+}
+
+fn analytic() -> Settings {
+    Settings { exhaustion: false, budget: Duration::from_secs(600), ..Default::default() }
+}
+
+fn run(kernel: &Kernel, device: Box<dyn Device>, ranges: &[&str], settings: &Settings) -> Proof {
+    let program = device.lower(kernel.graph().unwrap()).unwrap();
+    let ranges: Vec<_> = ranges.iter().map(ToString::to_string).collect();
+    let domain = Domain::parse(program.signature(), &ranges).unwrap().0;
+    let oracle = Oracle::new(kernel.spec(None).unwrap(), program.signature().clone(), Default::default());
+    let comparison =
+        Comparison { subject: Side::Model(program), reference: Reference::Exact(oracle), nan_bits: false };
+    prove(&comparison, &domain, settings, &|_| {}).unwrap()
+}
+
+fn exceptions(proof: &Proof) -> Vec<&[u128]> {
+    proof.exceptions.as_ref().expect("a complete list").iter().map(|case| &case.inputs[..]).collect()
+}
+
+#[test]
+fn marksteins_division_is_correctly_rounded_in_every_format() {
+    for name in ["markstein_half", "markstein_float", "markstein"] {
+        let proof = run(&sequence(name), ieee(), &UNIT, &analytic());
+        assert_eq!(
+            (proof.verdict, proof.upper_ulp, exceptions(&proof).len()),
+            (Verdict::Proved, Some(0.5), 0)
+        );
+    }
+}
+
+#[test]
+fn the_fused_radeon_division_misrounds_one_pair() {
+    let proof = run(&Kernel::load("divide_f64").unwrap(), radeon("cypress", &[]), &UNIT, &analytic());
+    assert_eq!(exceptions(&proof), [[0x3FF0000000000000, 0x3FFFFFFFFFFFFFFF]]);
+    assert_eq!(proof.methods(), [Method::Analysis, Method::Lattice]);
+}
+
+#[test]
+fn an_error_just_above_one_half_refutes_that_claim() {
+    let settings = Settings { max_ulp: Some(0.5), ..analytic() };
+    let proof = run(&sequence("fused_reciprocal"), ieee(), &["b=1..2"], &settings);
+    assert_eq!((proof.verdict, proof.worst.unwrap().inputs), (Verdict::Refuted, vec![0x3FFFFFFFFFFFFFFF]));
+}
+
+#[test]
+fn the_unfused_divisions_are_bounded_tightly_for_any_good_reciprocal() {
+    let settings =
+        Settings { allowances: vec![Allowance { instruction: "rcp".to_owned(), ulps: 1.0 }], ..analytic() };
+    let rounded = run(&Kernel::load("divide_f64").unwrap(), radeon("rv770", &[]), &UNIT, &settings);
+    assert!(rounded.lower_ulp >= 1.2499 && rounded.upper_ulp.unwrap() <= 1.26, "{rounded:?}");
+    let cut = run(&sequence("cut_division"), ieee(), &UNIT, &settings);
+    assert!(cut.lower_ulp >= 1.999 && cut.upper_ulp.unwrap() <= 2.01, "{cut:?}");
+}
+
+#[test]
+fn other_sequences_are_bounded_within_a_quarter_of_a_witness() {
+    let sequences: [(&str, &[&str]); 9] = [
+        ("newton_reciprocal", &["b=1..2"]),
+        ("line_reciprocal", &["b=1..2"]),
+        ("newton_rsqrt", &["x=1..4"]),
+        ("heron_sqrt", &["x=1..4"]),
+        ("goldschmidt", &UNIT),
+        ("times_reciprocal", &UNIT),
+        ("length", &["x=1..2", "y=1..2"]),
+        ("branches", &["x=1..2", "y=1..2"]),
+        ("horner_exp", &["x=-0.125..0.125"]),
+    ];
+    for (name, ranges) in sequences {
+        let proof = run(&sequence(name), ieee(), ranges, &Settings { tolerance: 0.24, ..analytic() });
+        assert!(
+            proof.upper_ulp.unwrap() <= 1.25 * proof.lower_ulp,
+            "{name}: {:?} {}",
+            proof.upper_ulp,
+            proof.lower_ulp
+        );
+    }
+}
+
+#[test]
+fn scaling_extends_a_proof_and_finds_where_it_ends() {
+    let inside = run(&sequence("markstein"), ieee(), &["a=-1e100..=-1e-100", "b=1e-100..1e100"], &analytic());
+    assert_eq!((inside.upper_ulp, exceptions(&inside).len()), (Some(0.5), 0));
+    assert!(inside.scaling.unwrap().covers_domain);
+
+    let everywhere = run(&sequence("markstein"), ieee(), &[], &analytic());
+    assert_eq!((everywhere.verdict, everywhere.upper_ulp), (Verdict::Unknown, None));
+    let scaling = everywhere.scaling.unwrap();
+    assert!(scaling.proof.upper_ulp == Some(0.5) && scaling.broken_at.is_some());
+}
+
+#[test]
+fn an_exception_is_listed_at_every_exponent() {
+    let proof = run(&sequence("scaled_reciprocal"), ieee(), &["b=0x1p-10..0x1p10"], &analytic());
+    let expected: Vec<_> = (1013..1033).map(|field: u128| [field << 52 | ((1 << 52) - 1)]).collect();
+    assert_eq!(exceptions(&proof), expected);
+}
+
+#[test]
+fn a_function_with_no_rule_is_unknown() {
+    let kernel = Kernel::from_source("k.c", "double f(double x) { return 3 * tgamma(x); }", None).unwrap();
+    let proof = run(&kernel, ieee(), &["x=1..2"], &analytic());
+    assert_eq!((proof.verdict, proof.upper_ulp), (Verdict::Unknown, None));
+    assert!(proof.reason.unwrap().contains("tgamma") && proof.lower_ulp > 0.5);
+}
