@@ -135,6 +135,8 @@ pub(crate) enum Quantity {
     /// Its value before rounding. For a comparison, the difference of the operands; for a shift, a mask
     /// or a cast, the integer that is worked out on the way.
     Unrounded(usize),
+    /// The value of the first node less that of the second.
+    Apart(usize, usize),
     /// The value of this term of the spec.
     Term(usize),
     /// The difference of the operands of this term.
@@ -178,6 +180,7 @@ impl std::fmt::Display for Cut {
         match self.quantity {
             Quantity::Node(at) => write!(f, "%{at}"),
             Quantity::Unrounded(at) => write!(f, "unrounded(%{at})"),
+            Quantity::Apart(at, other) => write!(f, "%{at} - %{other}"),
             Quantity::Term(at) => write!(f, "term({at})"),
             Quantity::Difference(at) => write!(f, "difference({at})"),
         }?;

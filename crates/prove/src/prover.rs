@@ -29,7 +29,7 @@ const PROMISING: usize = 24;
 /// [`CLOSE`] of the witness, when it is not, and when a claim is open.
 const PATIENCE: [usize; 3] = [400, 2000, 20_000];
 const PROGRESS: f64 = 0.002;
-const CLOSE: f64 = 0.05;
+const CLOSE: f64 = 0.15;
 /// The splits that are spent on an upper bound once a claim is refuted.
 const SPLITS_IF_REFUTED: usize = 128;
 /// Closure is not tried once an error is this far above that of correct rounding: the error before the

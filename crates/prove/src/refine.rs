@@ -12,7 +12,7 @@ use crate::cell::{Cell, Cut};
 /// The cells split in one round. It is fixed, so that the result does not depend on the threads.
 const ROUND: usize = 16;
 /// The most conditions tried for one split: the latest ones, and the first, which is often the spec's.
-const MOST_QUESTIONS: usize = 8;
+const MOST_QUESTIONS: usize = 10;
 /// A split is taken on its merits if it leaves at most this part of the cell's excess, on average.
 const GOOD_SHARE: f64 = 0.8;
 /// Added to the share of a bisection that leaves the worst part about as bad, when splits are compared.

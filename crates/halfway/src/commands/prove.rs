@@ -100,7 +100,7 @@ pub fn run(args: &Args) -> Result {
     let show = |now: halfway_prove::Progress| {
         let details = || {
             format!(
-                "of the budget; {}: between {:.4} and {:.4} ulp",
+                "{}: between {:.4} and {:.4} ulp",
                 now.method.name(),
                 now.lower_ulp.min(1e9),
                 now.upper_ulp.min(1e9)

@@ -20,6 +20,7 @@ mod kernels;
 mod library;
 mod long_searches;
 mod minimize;
+mod prove;
 mod report;
 mod support;
 mod sweep;

@@ -9,11 +9,14 @@ use super::bits::ends;
 use super::number::{Number, Source, Value};
 use super::rounding::Parts;
 use super::{Analysis, Obstacle, Step};
-use crate::cell::Quantity;
+use crate::cell::{Cut, Quantity};
 use crate::numbers::{Interval, Real, Toward};
 
 /// A scaling by more than this overflows or underflows every format.
 const MOST_SCALE: i128 = 1 << 22;
+
+/// A value's twin is looked for among this many nodes before it.
+const TWIN_REACH: usize = 2;
 
 impl Analysis<'_> {
     /// Adds the nodes after the arguments. An obstacle stops only the nodes that use the value.
@@ -64,7 +67,36 @@ impl Analysis<'_> {
         if matches!(self.problem.program.nodes()[at].op, Op::Arith(..) | Op::LogB) {
             self.ask_if_few(at, &number);
         }
+        self.compare_with_twins(at, &number)?;
         Ok(Value::Finite(number))
+    }
+
+    /// Two values that are rounded separately, and are nearly equal, differ by a whole number of steps. So
+    /// their errors are not independent, as with the numerator and the denominator of a quotient near 1.
+    fn compare_with_twins(&mut self, at: usize, number: &Number) -> Step<()> {
+        let close_bits = self.problem.precision / 3;
+        let is_narrow = |x: &Number| x.range.width().binade() < x.range.least().binade() - close_bits;
+        let is_rounded = |this: &Self, at: usize| this.unrounded[at].is_some_and(|before| !before.is_exact);
+        for other in at.saturating_sub(TWIN_REACH)..at {
+            let Ok(value) = self.nodes[other].clone() else { continue };
+            let Value::Finite(twin) = &*value else { continue };
+            let quantity = Quantity::Apart(at, other);
+            if self.cell.cuts.iter().any(|cut| cut.quantity == quantity) {
+                let difference = self.sum(number, &twin.negated())?;
+                let difference = self.restrict(quantity, difference)?;
+                self.scope.assume(&difference.polynomial, difference.range)?;
+            } else if is_rounded(self, at)
+                && is_rounded(self, other)
+                && is_narrow(number)
+                && is_narrow(twin)
+                && number.range.meet(twin.range).is_some()
+                && self.cell.cuts.iter().any(|cut| matches!(cut.quantity, Quantity::Term(_)))
+                && self.problem.program.nodes()[at].operands.iter().all(|id| id.index() != other)
+            {
+                self.ask(Cut::greater(quantity, Real::ZERO));
+            }
+        }
+        Ok(())
     }
 
     /// Where the spec is taken to be next to a rounding boundary, a number on the result's grid is a

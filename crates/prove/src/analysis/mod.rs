@@ -189,6 +189,7 @@ impl<'a> Analysis<'a> {
             unrounded: vec![None; problem.program.nodes().len()],
             questions: Vec::new(),
         };
+        this.scope.is_thorough = cell.cuts.iter().any(|cut| matches!(cut.quantity, Quantity::Apart(..)));
         for (at, &span) in cell.spans.iter().enumerate() {
             let value = this.argument(at, span).map(Rc::new);
             this.nodes.push(value);

@@ -15,6 +15,8 @@ const MOST_TERMS: usize = 112;
 /// Only about this many of the pairs of terms in a product, the largest, are multiplied.
 const MOST_PAIRS: usize = 640;
 
+/// Each step of a division leaves a rest smaller by the error of a starting value: three take 2^-24 to 2^-72.
+const DIVISION_STEPS: usize = 3;
 /// The size given to a factor that is zero: below any other, and yet sums of sizes stay in range.
 const LEAST_SIZE: i64 = -(1 << 40);
 
@@ -43,11 +45,13 @@ pub(super) struct Scope {
     named: Vec<(Option<Function>, Polynomial, Atom)>,
     /// Terms this many bits below the largest of a product or a series are only bounded.
     pub precision: i64,
+    /// Whether facts are also multiplied by polynomials, which is slow.
+    pub is_thorough: bool,
 }
 
 impl Scope {
     pub fn new(precision: i64) -> Self {
-        Self { variables: Vec::new(), facts: Vec::new(), named: Vec::new(), precision }
+        Self { variables: Vec::new(), facts: Vec::new(), named: Vec::new(), precision, is_thorough: false }
     }
 
     fn declare(&mut self, range: Interval, grain: i64, is_error: bool) -> Polynomial {
@@ -154,9 +158,30 @@ impl Scope {
                 let factor = Interval::point((coefficient * fact.pivot.1).middle());
                 let rest = self.plain_range(&polynomial.plus(&fact.polynomial.times(-factor)));
                 range = range.meet(factor * fact.range + rest).ok_or(Obstacle::Empty)?;
+                if let Some(divided) = self.is_thorough.then(|| self.divided(polynomial, fact)).flatten() {
+                    range = range.meet(divided).ok_or(Obstacle::Empty)?;
+                }
             }
         }
         Ok(range)
+    }
+
+    /// The range of `P = M Q + (P - M Q)`, for an `M` from a few steps of long division by the pivot.
+    fn divided(&self, polynomial: &Polynomial, fact: &Fact) -> Option<Interval> {
+        let (pivot, inverse) = fact.pivot;
+        let linear = *pivot.factors().iter().find(|factor| factor.1 == 2)?;
+        pivot.factors().iter().all(|factor| !self.atom_range(factor.0).has_zero()).then_some(())?;
+        let (reciprocal, mut rest, mut multiple) = (pivot.raised(-2)?, polynomial.clone(), Interval::ZERO);
+        for _ in 0..DIVISION_STEPS {
+            let divisible = rest.terms().iter().filter(|term| term.0.factors().contains(&linear));
+            let quotient = divisible.filter_map(|(monomial, coefficient)| {
+                Some((monomial.times(&reciprocal)?, Interval::point((*coefficient * inverse).middle())))
+            });
+            let quotient = Polynomial::sum(quotient.collect());
+            multiple = multiple + self.plain_range(&quotient);
+            rest = rest.minus(&self.product(&quotient, &fact.polynomial));
+        }
+        Some(multiple * fact.range + self.plain_range(&rest))
     }
 
     /// Records that a polynomial's value lies in `range`, and narrows each atom that a term is linear in.

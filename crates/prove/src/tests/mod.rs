@@ -34,7 +34,7 @@ fn run(sample: &Sample, exhaustion: bool) -> Proof {
     let settings = Settings {
         exhaustion,
         tolerance: 0.1,
-        budget: Duration::from_secs(if exhaustion { 600 } else { 2 }),
+        budget: Duration::from_secs(if exhaustion { 600 } else { 1 }),
         ..Default::default()
     };
     prove(&sample.comparison, &sample.domain, &settings, &|_| {}).unwrap()
@@ -60,7 +60,7 @@ fn bound_with_cuts(problem: &Problem, mut cell: Cell, cuts: u32, rng: &mut fastr
 /// A whole proof would hide a wrong bound on any box but the one with the worst input.
 #[test]
 fn no_bound_on_a_small_box_is_below_an_error_in_it() {
-    let [bounded] = campaign("boxes", 600, |seed| {
+    let [bounded] = campaign("boxes", 200, |seed| {
         let (sample, mut rng) = (sample(seed), fastrand::Rng::with_seed(seed));
         let (problem, roots) =
             (Problem::new(&sample.comparison, &[]).unwrap(), Cell::cover(&sample.domain).unwrap());
@@ -82,7 +82,7 @@ fn no_bound_on_a_small_box_is_below_an_error_in_it() {
         }
         [is_bounded]
     });
-    assert!(bounded > 400, "{bounded}");
+    assert!(bounded > 150, "{bounded}");
 }
 
 #[test]

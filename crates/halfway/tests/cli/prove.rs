@@ -1,0 +1,67 @@
+//! `halfway prove`
+
+use serde_json::{Value, json};
+
+use crate::support::{Scratch, halfway};
+
+const UNIT: &str = "--range a=1..2 --range b=1..2";
+const PRODUCT: &str = "// spec: a / b\ndouble f(double a, double b) { return a * (1 / b); }";
+
+#[test]
+fn a_claim_is_a_gate() {
+    let scratch = Scratch::with("k.c", PRODUCT);
+    let proved = scratch.run(&format!("prove k.c {UNIT} --max-ulp 1.5 --json")).success().json();
+    assert_eq!((&proved["verdict"], &proved["exceptions"]), (&json!("proved"), &Value::Null));
+    let refuted = scratch.run(&format!("prove k.c {UNIT} --max-ulp 1.4 --json")).status(1).json();
+    assert!(refuted["verdict"] == "refuted" && refuted["lower_ulp"].as_f64().unwrap() > 1.4);
+    assert_ne!(refuted["worst"]["got"], refuted["worst"]["want"]);
+    let open = scratch
+        .run(&format!("prove k.c {UNIT} --max-ulp 1.4999999999999 --budget 200ms --json"))
+        .status(3)
+        .json();
+    assert!(open["verdict"] == "unknown" && open["reason"].is_string());
+}
+
+#[test]
+fn exhaustion_and_the_lattice_list_the_same_exceptions() {
+    let run = |flags: &str| halfway(&format!("prove markstein_f16 {UNIT} --json {flags}")).success().json();
+    let (swept, closed) = (run(""), run("--no-exhaustion"));
+    assert_eq!((&swept["method"], &closed["method"]), (&json!("exhaustion"), &json!("analysis+lattice")));
+    assert!(swept["exceptions"].is_array());
+    assert_eq!(swept["exceptions"], closed["exceptions"]);
+}
+
+#[test]
+fn an_allowance_reaches_a_float_reciprocal_and_is_an_assumption() {
+    let scratch = Scratch::with("k.c", "float f(float b) { return 1.0f / b; }");
+    let result =
+        scratch.run("prove k.c --range b=1..2 --approx-ulp rcp=2 --max-ulp 2 --json").success().json();
+    assert!(result["upper_ulp"].as_f64().unwrap() > 1.9 && result["exceptions"].is_null());
+    assert!(result["assumptions"][0].as_str().unwrap().contains("within 2 ulp"));
+}
+
+#[test]
+fn a_certificate_has_each_subdomain_with_its_method_and_bound() {
+    let scratch = Scratch::with("k.c", PRODUCT);
+    scratch.run(&format!("prove k.c {UNIT} --max-ulp 1.5 --certificate proof.json")).success();
+    let certificate: Value = serde_json::from_slice(&scratch.read("proof.json")).unwrap();
+    let parts = certificate["subdomains"].as_array().unwrap();
+    let highest = parts.iter().map(|part| part["upper_ulp"].as_f64().unwrap()).fold(0.0, f64::max);
+    assert_eq!(Some(highest), certificate["upper_ulp"].as_f64());
+    assert!(parts.iter().all(|part| part["method"].is_string() && part["ranges"][1].is_string()));
+}
+
+#[test]
+fn an_undefined_input_leaves_no_bound() {
+    let scratch = Scratch::with("k.c", "int f(double x) { return (int)x; }");
+    scratch.run("prove k.c --range x=1..1e10").status(3).stdout_has("is undefined");
+    scratch.run("prove k.c --range x=1..1e9 --max-ulp 1").success();
+}
+
+#[test]
+fn what_cannot_be_proved_is_refused_with_a_remedy() {
+    halfway("prove divide_f64 --against x87").refused("drop --against");
+    halfway("prove divide_f64 --approx-ulp rcp=1").refused("has no `rcp`");
+    halfway("prove divide_f64 --approx-ulp rcp").refused("such as rcp=1");
+    halfway("prove divide_f64 --max-ulp -1").refused("not negative");
+}
