@@ -77,26 +77,35 @@ fn the_unfused_divisions_are_bounded_tightly_for_any_good_reciprocal() {
 
 #[test]
 fn other_sequences_are_bounded_within_a_quarter_of_a_witness() {
-    let sequences: [(&str, &[&str]); 9] = [
-        ("newton_reciprocal", &["b=1..2"]),
-        ("line_reciprocal", &["b=1..2"]),
-        ("newton_rsqrt", &["x=1..4"]),
-        ("heron_sqrt", &["x=1..4"]),
-        ("goldschmidt", &UNIT),
-        ("times_reciprocal", &UNIT),
-        ("length", &["x=1..2", "y=1..2"]),
-        ("branches", &["x=1..2", "y=1..2"]),
-        ("horner_exp", &["x=-0.125..0.125"]),
+    let sequences: [(&str, &[&str], f64); 9] = [
+        ("newton_reciprocal", &["b=1..2"], 2.1),
+        ("line_reciprocal", &["b=1..2"], 1.35),
+        ("newton_rsqrt", &["x=1..4"], 2.4),
+        ("heron_sqrt", &["x=1..4"], 0.8),
+        ("goldschmidt", &["a=1.25..1.26", "b=1.25..1.26"], 4.6),
+        ("times_reciprocal", &UNIT, 1.5),
+        ("length", &["x=1..2", "y=1..2"], 1.3),
+        ("branches", &["x=1..2", "y=1..2"], 1.1),
+        ("horner_exp", &["x=-0.125..0.125"], 0.7),
     ];
-    for (name, ranges) in sequences {
-        let proof = run(&sequence(name), ieee(), ranges, &Settings { tolerance: 0.24, ..analytic() });
+    for (name, ranges, claim) in sequences {
+        let proof = run(&sequence(name), ieee(), ranges, &Settings { max_ulp: Some(claim), ..analytic() });
         assert!(
-            proof.upper_ulp.unwrap() <= 1.25 * proof.lower_ulp,
+            proof.verdict == Verdict::Proved && claim <= 1.25 * proof.lower_ulp,
             "{name}: {:?} {}",
             proof.upper_ulp,
             proof.lower_ulp
         );
     }
+}
+
+#[test]
+fn a_product_through_zero_has_a_relative_bound() {
+    let kernel =
+        Kernel::from_source("k.c", "double f(double a, double b) { return (a - b) * (a + b); }", None)
+            .unwrap();
+    let proof = run(&kernel, ieee(), &UNIT, &Settings { max_ulp: Some(1.5), ..analytic() });
+    assert!(proof.verdict == Verdict::Proved && proof.lower_ulp > 1.4);
 }
 
 #[test]

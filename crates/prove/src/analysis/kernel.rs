@@ -15,6 +15,8 @@ use crate::numbers::{Interval, Real, Toward};
 /// A scaling by more than this overflows or underflows every format.
 const MOST_SCALE: i128 = 1 << 22;
 
+/// A value within two to this many ulps of the spec is taken as an approximation of it.
+const NEAR_ULPS_LOG2: i64 = 3;
 /// A value's twin is looked for among this many nodes before it.
 const TWIN_REACH: usize = 2;
 
@@ -29,7 +31,7 @@ impl Analysis<'_> {
                 None if problem.is_analysed[at] => self.node(at, node),
                 None => Err(Obstacle::Bits),
             };
-            let value = value.and_then(|value| self.settle(at, node.ty, value));
+            let value = value.and_then(|value| self.settle(at, value));
             if matches!(value, Err(Obstacle::Empty)) {
                 return Err(Obstacle::Empty);
             }
@@ -58,10 +60,10 @@ impl Analysis<'_> {
         Some(node.op.apply(&operands, node.ty).bits)
     }
 
-    fn settle(&mut self, at: usize, ty: Type, value: Value) -> Step<Value> {
+    fn settle(&mut self, at: usize, value: Value) -> Step<Value> {
         let Value::Finite(number) = value else { return Ok(value) };
         let mut number = self.restrict(Quantity::Node(at), number)?;
-        if ty.format().is_some() {
+        if self.is_rounded(at) {
             number = self.near_boundary(number)?;
         }
         if matches!(self.problem.program.nodes()[at].op, Op::Arith(..) | Op::LogB) {
@@ -71,12 +73,15 @@ impl Analysis<'_> {
         Ok(Value::Finite(number))
     }
 
+    fn is_rounded(&self, at: usize) -> bool {
+        self.unrounded[at].is_some_and(|before| !before.is_exact)
+    }
+
     /// Two values that are rounded separately, and are nearly equal, differ by a whole number of steps. So
     /// their errors are not independent, as with the numerator and the denominator of a quotient near 1.
     fn compare_with_twins(&mut self, at: usize, number: &Number) -> Step<()> {
         let close_bits = self.problem.precision / 3;
         let is_narrow = |x: &Number| x.range.width().binade() < x.range.least().binade() - close_bits;
-        let is_rounded = |this: &Self, at: usize| this.unrounded[at].is_some_and(|before| !before.is_exact);
         for other in at.saturating_sub(TWIN_REACH)..at {
             let Ok(value) = self.nodes[other].clone() else { continue };
             let Value::Finite(twin) = &*value else { continue };
@@ -85,8 +90,8 @@ impl Analysis<'_> {
                 let difference = self.sum(number, &twin.negated())?;
                 let difference = self.restrict(quantity, difference)?;
                 self.scope.assume(&difference.polynomial, difference.range)?;
-            } else if is_rounded(self, at)
-                && is_rounded(self, other)
+            } else if self.is_rounded(at)
+                && self.is_rounded(other)
                 && is_narrow(number)
                 && is_narrow(twin)
                 && number.range.meet(twin.range).is_some()
@@ -101,23 +106,28 @@ impl Analysis<'_> {
 
     /// Where the spec is taken to be next to a rounding boundary, a number on the result's grid is a
     /// whole number of steps from that boundary's neighbours. That narrows its distance from the spec.
+    /// The same goes for the spec times a power of two, as between a `frexp` and an `ldexp`.
     fn near_boundary(&mut self, number: Number) -> Step<Number> {
         let (Some(near), Some(spec)) = (self.near, &self.spec) else { return Ok(number) };
-        if number.grain < near.ulp
-            || number.range.meet(spec.range + Interval::within(Real::power_of_two(near.ulp + 3))).is_none()
-        {
+        if number.range.has_zero() || spec.range.has_zero() {
+            return Ok(number);
+        }
+        // The binade of one and a half times a ratio is the exponent of a power of two near that ratio.
+        let ratio = number.range.middle().mul(spec.range.middle().recip(Toward::Up), Toward::Up);
+        let shift = ratio.add(ratio.scaled(-1), Toward::Up).binade();
+        let (spec, ulp) = (spec.scaled(shift), near.ulp + shift);
+        if number.grain < ulp {
             return Ok(number);
         }
         let distance = self.scope.range(&number.polynomial.minus(&spec.polynomial))?;
         let distance = distance.meet(number.range - spec.range).ok_or(Obstacle::Empty)?;
-        if distance.most().binade() >= near.ulp + 3 {
+        if distance.most().binade() >= ulp + NEAR_ULPS_LOG2 {
             return Ok(number);
         }
-        let (offset, slack) = (near.offset(), Interval::within(near.distance));
-        let steps = (distance + slack + offset).on_grid(near.ulp).ok_or(Obstacle::Empty)?;
+        let (offset, slack) = (near.offset().scaled(shift), Interval::within(near.distance).scaled(shift));
+        let steps = (distance + slack + offset).on_grid(ulp).ok_or(Obstacle::Empty)?;
         let narrowed = (steps - offset + slack).meet(distance).ok_or(Obstacle::Empty)?;
-        let polynomial = spec.polynomial.clone().plus(&self.scope.error(narrowed));
-        Ok(Number { polynomial, ..number })
+        Ok(Number { polynomial: spec.polynomial.plus(&self.scope.error(narrowed)), ..number })
     }
 
     fn node(&mut self, at: usize, node: &Node) -> Step<Value> {
