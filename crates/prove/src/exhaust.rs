@@ -61,27 +61,40 @@ pub(crate) fn exhaust(
     if !is_settled {
         return Some(exhausted);
     }
-    // The sweep compares errors as the nearest doubles, so another input's may be a little larger.
-    let largest = summary.max_ulp.map_or(0.0, f64::next_up);
-    let may_saturate = problem.oracle.env().saturate
-        || !problem.oracle.rounding().is_nearest()
-        || problem.program.signature().result.int().is_some();
+    let ty = problem.program.signature().result;
+    if let Some(case) = examples.iter().find(|case| !ty.is_finite(case.got) || !ty.is_finite(case.want)) {
+        searcher.try_input(&case.inputs);
+    }
+    let may_saturate =
+        problem.oracle.env().saturate || !problem.oracle.rounding().is_nearest() || ty.int().is_some();
     if summary.nonfinite == 0 && !may_saturate {
+        // The sweep compares errors as the nearest doubles, so another input's may be a little larger.
+        let listed = exhausted.exceptions.as_deref().and_then(|cases| largest_error(problem, cases));
+        let largest = listed.unwrap_or(summary.max_ulp.map_or(0.0, f64::next_up));
         exhausted.upper = largest.max(problem.rounding_ulps());
         exhausted.is_exact = largest > problem.rounding_ulps() || searcher.lower() == exhausted.upper;
     }
-    // A bound such as 1 or 1.25 must not be missed by its last bit.
-    let is_round = summary.max_ulp.is_some_and(|ulps| ulps.to_bits().trailing_zeros() > 32);
+    // A bound such as 1 or 1.25 should not be missed by its last bit.
+    let is_round =
+        summary.max_ulp.is_some_and(|ulps| ulps.to_bits().trailing_zeros() > 44 && ulps < exhausted.upper);
     let has_answer =
         searcher.lower().is_infinite() || exhausted.upper.is_finite() && exhausted.is_exact && !is_round;
     if !has_answer {
         match measure_all(problem, domain, exhausted.upper, clock, searcher) {
+            // With a result that is not finite, the pass serves only to find that input.
+            Some(_) if summary.nonfinite > 0 => {}
             Some(upper) => (exhausted.upper, exhausted.is_exact) = (upper, true),
             None if exhausted.upper.is_infinite() && summary.nonfinite == 0 => return None,
             None => {}
         }
     }
     Some(exhausted)
+}
+
+fn largest_error(problem: &Problem, cases: &[Case]) -> Option<f64> {
+    let errors =
+        cases.par_iter().map(|case| problem.measure(&case.inputs).ok().map(|witness| witness.upper()));
+    errors.try_reduce(|| 0.0, |a, b| Some(a.max(b)))
 }
 
 fn sweep(problem: &Problem, domain: &Domain, most: usize, clock: &Clock) -> Option<Outcome> {

@@ -56,7 +56,8 @@ impl Gauge {
         let this = &*self;
         (0..this.outputs[0].len()).map(move |row| {
             let [got, want, low, high, unknown, undecided] = std::array::from_fn(|at| this.outputs[at][row]);
-            let (low, high) = if unknown == 0 {
+            // The spec may overflow where the result does not, and that error is infinite.
+            let (low, high) = if unknown == 0 && (undecided != 0 || this.result.is_finite(want)) {
                 (f64::from_bits(low as u64), f64::from_bits(high as u64))
             } else {
                 (0.0, f64::INFINITY)

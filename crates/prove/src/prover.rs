@@ -205,6 +205,10 @@ impl<'a> Prover<'a> {
             return false;
         };
         self.upper = exhausted.upper;
+        if self.upper.is_infinite() {
+            self.proof.reason =
+                Some("no bound exists: a misrounded result or its wanted one is not finite".to_owned());
+        }
         if !exhausted.is_exact {
             self.searcher.climb(LAST_GENERATIONS, &[], &self.clock);
         }

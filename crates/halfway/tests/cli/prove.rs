@@ -65,3 +65,11 @@ fn what_cannot_be_proved_is_refused_with_a_remedy() {
     halfway("prove divide_f64 --approx-ulp rcp").refused("such as rcp=1");
     halfway("prove divide_f64 --max-ulp -1").refused("not negative");
 }
+
+#[test]
+fn a_finite_result_where_the_spec_overflows_leaves_no_bound() {
+    let source = "// spec: 2 * x\nfloat f(float x) { return fminf(2 * x, 0x1.fffffep127f); }";
+    let line = "prove k.c --range x=0x1.fp126..=0x1p127 --max-exceptions 0 --json";
+    let result = Scratch::with("k.c", source).run(line).status(3).json();
+    assert!(result["upper_ulp"].is_null() && result["worst"]["want"] == "0x7F800000", "{result}");
+}

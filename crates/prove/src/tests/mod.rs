@@ -5,9 +5,8 @@
 mod programs;
 
 use std::io::Write;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
-
-use rayon::prelude::*;
 
 use self::programs::Sample;
 use crate::analysis::{Goal, Obstacle, analyse};
@@ -18,7 +17,16 @@ use crate::{Method, Proof, Settings, prove};
 /// Runs `check` on `count` seeds, scaled, and adds up the counts that it returns.
 fn campaign<const N: usize>(name: &str, count: u64, check: impl Fn(u64) -> [bool; N] + Sync) -> [usize; N] {
     let scale: f64 = std::env::var("HALFWAY_TEST_SCALE").map_or(1.0, |text| text.parse().expect("a number"));
-    let results: Vec<_> = (0..(count as f64 * scale) as u64).into_par_iter().map(&check).collect();
+    // Plain threads: a rayon task that waits would take up other seeds, and spend its budget on them.
+    let (count, next) = ((count as f64 * scale) as u64, AtomicU64::new(0));
+    let work = || {
+        let seeds = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        seeds.take_while(|&seed| seed < count).map(&check).collect::<Vec<_>>()
+    };
+    let results: Vec<_> = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..rayon::current_num_threads()).map(|_| scope.spawn(work)).collect();
+        threads.into_iter().flat_map(|thread| thread.join().expect("every check passes")).collect()
+    });
     let counts = std::array::from_fn(|at| results.iter().filter(|result| result[at]).count());
     if scale > 1.0 {
         writeln!(std::io::stderr(), "{name}: {} programs, {counts:?}", results.len()).unwrap();
