@@ -3,12 +3,12 @@
 #![allow(unsafe_code)]
 
 use std::arch::asm;
-use std::arch::x86_64::{__m256, _mm256_cvtph_ps, _mm256_cvtps_ph};
+use std::arch::x86_64::{__m256, _mm256_cvtph_ps, _mm256_cvtps_ph, _mm256_movemask_ps};
 use std::mem::transmute;
 
 use halfway_float::{Operation, Rounding};
 
-use super::Column;
+use super::{Column, GROUP};
 use crate::lanes::{Inst, Kind, LaneOp};
 
 /// The 32-bit words in a vector.
@@ -39,6 +39,16 @@ pub(super) fn execute(inst: &Inst, operands: [&Column; 3], out: &mut Column, cou
         _ => return false,
     }
     true
+}
+
+/// One bit for each lane, whose 32 bits are all alike.
+#[target_feature(enable = "avx2")]
+pub(super) fn pack_masks(groups: &[[u32; GROUP]], words: &mut [u64]) {
+    for (word, group) in words.iter_mut().zip(groups) {
+        // SAFETY: both types are 256 plain bits.
+        let signs = |lanes| _mm256_movemask_ps(unsafe { transmute::<Vector, __m256>(lanes) }) as u64;
+        *word = group.as_chunks().0.iter().rev().fold(0, |bits, &lanes| bits << 8 | signs(lanes));
+    }
 }
 
 #[target_feature(enable = "avx2,f16c")]

@@ -9,8 +9,8 @@ use super::real::{Real, narrow};
 use super::{Column, GROUP, Isa, Window};
 use crate::lanes::{BitOp, Inst, Kind, LaneOp, Lanes};
 
-/// Long enough to hide the dispatch, and short enough that twenty blocks stay in a 32 KB cache.
-const BLOCK: usize = 256;
+/// Long enough to hide the dispatch, and short enough that a dozen blocks stay in a 32 KB cache.
+const BLOCK: usize = 512;
 
 #[derive(Clone, Debug)]
 pub(super) struct Interpreter {
@@ -94,11 +94,7 @@ impl Interpreter {
                     std::mem::swap(&mut self.spare, &mut self.slots[slot]);
                 }
                 for (output, &reg) in outputs.iter_mut().zip(&self.lanes.outputs) {
-                    vectorised(
-                        self.isa,
-                        #[inline(always)]
-                        || store(&self.slots[self.slot_of[reg]], count, output, written),
-                    );
+                    store(&self.slots[self.slot_of[reg]], count, output, written, self.isa);
                 }
                 written += count;
             }
@@ -122,13 +118,19 @@ fn vectorised(isa: Isa, body: impl FnOnce()) {
     body();
 }
 
-#[inline(always)]
-fn store(block: &Column, count: usize, output: &mut Column, at: usize) {
+fn store(block: &Column, count: usize, output: &mut Column, at: usize, isa: Isa) {
     if output.kind() != Kind::Mask {
         return with_word!(block.kind(), W => output.words_mut::<W>()[at..][..count].copy_from_slice(&block.words()[..count]));
     }
     let groups = block.words::<u32>()[..count].as_chunks::<GROUP>().0;
-    for (word, group) in output.words_mut::<u64>()[at / GROUP..].iter_mut().zip(groups) {
+    let words = &mut output.words_mut::<u64>()[at / GROUP..];
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unsafe_code)]
+    if isa.has_half() {
+        // SAFETY: an `Isa` exists only for what the processor has.
+        return unsafe { super::avx2::pack_masks(groups, words) };
+    }
+    for (word, group) in words.iter_mut().zip(groups) {
         let half =
             |lanes: &[u32]| lanes.iter().enumerate().fold(0, |bits, (lane, mask)| bits | mask & 1 << lane);
         *word = u64::from(half(&group[..32])) | u64::from(half(&group[32..])) << 32;

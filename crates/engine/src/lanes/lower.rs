@@ -4,7 +4,7 @@
 //! reads only the second, so the first, which is dearer, is dropped wherever nothing looks at it.
 
 use halfway_analysis::{Extent, extents};
-use halfway_float::{Env, Float, Format, Operation, Type};
+use halfway_float::{Env, Float, Format, Operation, Rounding, Type};
 use halfway_program::{Id, Node, Op, Predicate, Program};
 
 use super::arithmetic::Number;
@@ -71,13 +71,28 @@ impl<'a> Lowering<'a> {
             return (self.bits_differ(a, b), self.code.constant(Kind::Mask, 0));
         }
         let (unlike, both_nan, nonfinite) = if let Some([x, y]) = self.alike(a, b) {
-            let (magnitudes, top) = ([x, y].map(|x| self.code.abs(x)), infinity_bits(self.code.carrier(x)));
+            /// The least binary32 that rounds to nearest to a binary16 infinity.
+            const HALF_OVERFLOW: f32 = 65520.0;
+            let top = infinity_bits(self.code.carrier(x));
+            // What is rounded to halves can be classed before that, which spares widening them again.
+            let (classed, first_nonfinite) = match self.halves(x, y) {
+                Some([(x, Rounding::NearestEven), (y, Rounding::NearestEven)]) => {
+                    ([x, y], HALF_OVERFLOW.to_bits().into())
+                }
+                _ => ([x, y], top),
+            };
+            let magnitudes = classed.map(|x| self.code.abs(x));
             let [least, most] =
                 [BitOp::Min, BitOp::Max].map(|op| self.code.bits(op, magnitudes[0], magnitudes[1]));
+            let unlike = if classed == [x, y] {
+                self.code.compare_bits(Predicate::NotEqual, x, y)
+            } else {
+                self.unlike(x, y)
+            };
             (
-                self.code.compare_bits(Predicate::NotEqual, x, y),
+                unlike,
                 self.code.compare_bits_with(Predicate::Greater, least, top),
-                self.code.compare_bits_with(Predicate::GreaterEqual, most, top),
+                self.code.compare_bits_with(Predicate::GreaterEqual, most, first_nonfinite),
             )
         } else {
             let is_nan = Op::Compare(Predicate::NotEqual);
@@ -98,16 +113,28 @@ impl<'a> Lowering<'a> {
     pub fn may_differ(&mut self, a: Id, b: Id, nan_bits: bool, also: Reg) -> Reg {
         let differ = match self.alike(a, b).filter(|_| !nan_bits) {
             None => self.bits_differ(a, b),
-            Some([x, y]) => {
-                match [x, y].map(|reg| self.code.insts[reg].clone()).map(|inst| (inst.op, inst.operands)) {
-                    [(LaneOp::RoundHalf(first), x), (LaneOp::RoundHalf(second), y)] => {
-                        self.code.emit(LaneOp::HalvesDiffer(first, second), &[x[0], y[0]], Kind::Mask)
-                    }
-                    _ => self.code.compare_bits(Predicate::NotEqual, x, y),
-                }
-            }
+            Some([x, y]) => self.unlike(x, y),
         };
         self.code.bits(BitOp::Or, differ, also)
+    }
+
+    /// What two carriers are rounded from, and how, if both are roundings to binary16.
+    fn halves(&self, x: Reg, y: Reg) -> Option<[(Reg, Rounding); 2]> {
+        let source = |reg: Reg| match self.code.insts[reg].op {
+            LaneOp::RoundHalf(rounding) => Some((self.code.insts[reg].operands[0], rounding)),
+            _ => None,
+        };
+        Some([source(x)?, source(y)?])
+    }
+
+    /// Where two carriers have different bits.
+    fn unlike(&mut self, x: Reg, y: Reg) -> Reg {
+        match self.halves(x, y) {
+            Some([(x, first), (y, second)]) => {
+                self.code.emit(LaneOp::HalvesDiffer(first, second), &[x, y], Kind::Mask)
+            }
+            None => self.code.compare_bits(Predicate::NotEqual, x, y),
+        }
     }
 
     fn bits_differ(&mut self, a: Id, b: Id) -> Reg {
