@@ -3,16 +3,21 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use halfway_float::Rounding;
 use halfway_program::lower::Model;
 use halfway_real::{Halves, LineFormat};
 use serde::{Serialize, Serializer};
 
+use crate::embed::Callable;
 use crate::{Error, ErrorKind, Result};
 
 /// The name that the correctly rounded spec has in place of a device's.
 pub(crate) const EXACT: &str = "exact";
+
+/// The family of the devices that the Python module makes.
+pub(crate) const PYTHON: &str = "python";
 
 /// One line for each vendor's crate, with whether its chips raise exception flags.
 const VENDORS: &[(&[Model], bool)] = &[
@@ -73,10 +78,28 @@ pub(crate) enum Kind {
 /// A device that runs code.
 #[derive(Clone, Debug)]
 pub(crate) enum Real {
-    Host { rounding: Option<Rounding> },
-    Cuda { options: Vec<&'static str> },
-    Library { path: PathBuf, symbol: String, halves: Halves, rounding: Option<Rounding> },
-    Exec { command: String, lines: LineFormat },
+    Host {
+        rounding: Option<Rounding>,
+    },
+    Cuda {
+        options: Vec<&'static str>,
+    },
+    Library {
+        path: PathBuf,
+        symbol: String,
+        halves: Halves,
+        rounding: Option<Rounding>,
+    },
+    Exec {
+        command: String,
+        lines: LineFormat,
+    },
+    /// A function of the program that embeds us. One that is known only by its name cannot be opened.
+    Python {
+        module: String,
+        name: String,
+        callable: Option<Arc<dyn Callable>>,
+    },
 }
 
 impl Device {
@@ -91,6 +114,14 @@ impl Device {
         let Kind::Model { model, .. } = self.kind else { return None };
         // CUDA 12, the oldest that will do, starts at sm_50.
         (architecture_of(model.name)? >= 50).then(|| format!("{self}+{NVRTC}").parse().ok())?
+    }
+
+    /// This device with its function, if it is a Python function's.
+    pub(crate) fn calling(mut self, function: Arc<dyn Callable>) -> Self {
+        if let Kind::Real(Real::Python { callable, .. }) = &mut self.kind {
+            *callable = Some(function);
+        }
+        self
     }
 
     /// Whether it runs real code, and is no model.
@@ -136,7 +167,9 @@ impl Device {
         match &self.kind {
             Kind::Model { options, .. } => options.iter().copied().find_map(Rounding::from_name),
             Kind::Real(Real::Host { rounding } | Real::Library { rounding, .. }) => *rounding,
-            Kind::Real(Real::Cuda { .. } | Real::Exec { .. }) | Kind::Nvrtc { .. } => None,
+            Kind::Real(Real::Cuda { .. } | Real::Exec { .. } | Real::Python { .. }) | Kind::Nvrtc { .. } => {
+                None
+            }
         }
     }
 
@@ -179,6 +212,10 @@ impl FromStr for Device {
         let real = match (family, target) {
             ("lib", _) => library(name, &options, target)?,
             ("exec", _) => exec(name, &options, target)?,
+            (PYTHON, Some(target)) => {
+                let (module, name) = target.split_once(':').unwrap_or(("", target));
+                Real::Python { module: module.to_owned(), name: name.to_owned(), callable: None }
+            }
             ("host", _) => match split_mode(&options) {
                 (rounding, []) if target.is_none() => Real::Host { rounding },
                 _ => {

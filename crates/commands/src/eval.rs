@@ -79,7 +79,7 @@ pub fn eval(request: &Request, observer: &dyn Observer) -> Result<Outcome> {
     };
     let rows = request.inputs.iter().map(read).collect::<Result<Vec<_>>>()?;
     let mut results = Vec::new();
-    evaluator.answerer()(&rows, &mut results)?;
+    evaluator.answer_vectors(&mut evaluator.answerer(), &rows, &mut results)?;
     Ok(evaluator.outcome(results))
 }
 
@@ -99,7 +99,10 @@ enum Source {
 }
 
 /// Lists the results of some rows, up to the first row that has none.
-type Answerer<'a> = Box<dyn FnMut(&[Vector], &mut Vec<Bits>) -> Result<()> + 'a>;
+///
+/// It takes one column for each argument. Its error names that row's input.
+#[doc(hidden)]
+pub type Answerer<'a> = Box<dyn FnMut(&[&[u128]], &mut Vec<u128>) -> Result<()> + 'a>;
 
 impl Evaluator {
     /// Loads the kernel, and opens its device. The request's inputs are not looked at.
@@ -172,7 +175,7 @@ impl Evaluator {
             let Some(rows) = batch.map_err(unreadable)? else { return Ok(()) };
             observer.go_on()?;
             results.clear();
-            let answered = answer(&rows, &mut results);
+            let answered = self.answer_vectors(&mut answer, &rows, &mut results);
             each(&results)?;
             answered?;
         }
@@ -194,31 +197,35 @@ impl Evaluator {
         }
     }
 
-    fn answerer(&self) -> Answerer<'_> {
-        let ty = self.own_signature().result;
+    /// What answers inputs on one thread.
+    #[doc(hidden)]
+    pub fn answerer(&self) -> Answerer<'_> {
+        let row =
+            |columns: &[&[u128]], at: usize| columns.iter().map(|column| column[at]).collect::<Vec<_>>();
+        let at_input = |error: Error, inputs: &[u128]| {
+            error.at(format_args!("input {}", words::input(self.own_signature(), inputs)))
+        };
         match &self.source {
-            Source::Spec(oracle) => Box::new(move |rows, results| {
-                for row in rows {
-                    let value = oracle.value(&row.inputs);
-                    results.push(Bits::new(ty, value.map_err(|error| self.at_row(error.into(), row))?));
+            Source::Spec(oracle) => Box::new(move |columns, results| {
+                for inputs in (0..columns[0].len()).map(|at| row(columns, at)) {
+                    results.push(oracle.value(&inputs).map_err(|error| at_input(error.into(), &inputs))?);
                 }
                 Ok(())
             }),
             Source::Device(side) => {
                 let mut runner = Runner::new(side);
-                Box::new(move |rows, results| {
-                    if rows.is_empty() {
+                // The scalar evaluator says why a row has no result.
+                let settle = move |inputs: Vec<u128>| {
+                    let remedy = "guard against it in the kernel, or choose a device that defines it";
+                    let undefined = |why| at_input(Error::new(ErrorKind::Undefined, why, remedy), &inputs);
+                    side.evaluate(&inputs)?.map_err(undefined)
+                };
+                Box::new(move |columns, results| {
+                    if columns[0].is_empty() {
                         return Ok(());
                     }
-                    let columns = columns(side.signature().arity(), rows.iter().map(|row| &row.inputs[..]));
-                    let columns: Vec<_> = columns.iter().map(Vec::as_slice).collect();
-                    for (row, result) in rows.iter().zip(runner.run(&columns)?) {
-                        // The scalar evaluator says why a row has no result.
-                        let result =
-                            result.map_or_else(|| side.evaluate(&row.inputs), |bits| Ok(Ok(bits)))?;
-                        let remedy = "guard against it in the kernel, or choose a device that defines it";
-                        let undefined = |why| self.at_row(Error::new(ErrorKind::Undefined, why, remedy), row);
-                        results.push(Bits::new(ty, result.map_err(undefined)?));
+                    for (at, result) in runner.run(columns)?.into_iter().enumerate() {
+                        results.push(result.map_or_else(|| settle(row(columns, at)), Ok)?);
                     }
                     Ok(())
                 })
@@ -226,10 +233,18 @@ impl Evaluator {
         }
     }
 
-    /// Names the input, and its line if it has one, in an error.
-    fn at_row(&self, error: Error, row: &Vector) -> Error {
-        let error = error.at(format_args!("input {}", words::input(self.own_signature(), &row.inputs)));
-        if row.line == NO_LINE { error } else { at_line(error, row.line) }
+    /// Answers rows, and names the line of one that has no result.
+    fn answer_vectors(&self, answer: &mut Answerer, rows: &[Vector], results: &mut Vec<Bits>) -> Result<()> {
+        let signature = self.own_signature();
+        let columns = columns(signature.arity(), rows.iter().map(|row| &row.inputs[..]));
+        let mut patterns = Vec::new();
+        let answered = answer(&columns.iter().map(Vec::as_slice).collect::<Vec<_>>(), &mut patterns);
+        results.extend(patterns.iter().map(|&bits| Bits::new(signature.result, bits)));
+        answered.map_err(|error| match (error.kind(), rows[patterns.len()].line) {
+            // A device fails on a whole batch.
+            (ErrorKind::Device, _) | (_, NO_LINE) => error,
+            (_, line) => at_line(error, line),
+        })
     }
 }
 

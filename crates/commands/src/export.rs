@@ -8,10 +8,10 @@ use halfway_search::Comparison;
 pub use halfway_vectors::OutputFormat;
 use halfway_vectors::{Export, Row, SingleOperation, VectorWriter};
 
-use crate::device::EXACT;
+use crate::device::{EXACT, Kind, Real};
 use crate::stored::{self, FlagSource};
 use crate::words::{self, count, spec_text};
-use crate::{Destination, Error, ErrorKind, Observer, Result, Tolerance, tolerance};
+use crate::{Destination, Device, Error, ErrorKind, Observer, Result, Tolerance, tolerance};
 
 /// A test with more vectors than this is slow to compile, and no better than a minimised one.
 const LARGE_TEST: u64 = 10_000;
@@ -63,7 +63,7 @@ pub fn export(request: &Request, to: Destination, observer: &dyn Observer) -> Re
     }
     let export = Export {
         name: stored::function_name(header),
-        function: request.function.clone(),
+        function: request.function.clone().or_else(|| python_name(header, format)),
         signature: header.signature.clone(),
         provenance: provenance(header, tolerance),
         operation: operation(header),
@@ -92,6 +92,16 @@ pub fn export(request: &Request, to: Destination, observer: &dyn Observer) -> Re
         Ok(writer.finish(&mut out)?)
     })?;
     Ok(Outcome { written: export.count })
+}
+
+/// How a pytest module imports the Python function that was searched, if it has a name to import it by.
+fn python_name(header: &Header, format: OutputFormat) -> Option<String> {
+    let device = header.on.parse::<Device>().ok().filter(|_| format == OutputFormat::Pytest)?;
+    let Kind::Real(Real::Python { module, name, .. }) = device.kind() else { return None };
+    let is_name =
+        |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let is_importable = module != "__main__" && module.split('.').all(is_name) && is_name(name);
+    is_importable.then(|| format!("{module}:{name}"))
 }
 
 fn give_notices(corpus: &Reader, format: OutputFormat, export: &Export, observer: &dyn Observer) {

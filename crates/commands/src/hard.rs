@@ -237,14 +237,22 @@ pub struct HardCases {
 enum Store {
     Memory(Cases),
     Corpus(Box<Reader>),
+    Nowhere,
 }
 
 impl HardCases {
+    /// Leaves them out, for a caller that reads the corpus itself.
+    #[doc(hidden)]
+    pub fn clear(&mut self) {
+        self.store = Store::Nowhere;
+    }
+
     /// The cases in bit-pattern order.
     pub fn iter(&self) -> impl Iterator<Item = Result<HardCase>> {
         let batches: Box<dyn Iterator<Item = _>> = match &self.store {
             Store::Memory(cases) => Box::new(std::iter::once(Ok(cases.clone()))),
             Store::Corpus(corpus) => Box::new(corpus.batches()),
+            Store::Nowhere => Box::new(std::iter::empty()),
         };
         let ty = self.ty;
         batches.flat_map(move |batch| -> Box<dyn Iterator<Item = Result<HardCase>>> {

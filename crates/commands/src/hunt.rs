@@ -109,7 +109,9 @@ fn likeness(setup: &Setup) -> Option<Program> {
         _ if setup.on.is_lifted() => false,
         Kind::Model { .. } | Kind::Nvrtc { .. } => false,
         Kind::Real(Real::Host { .. } | Real::Cuda { .. }) => true,
-        Kind::Real(Real::Library { .. } | Real::Exec { .. }) => setup.oracle().is_none(),
+        Kind::Real(Real::Library { .. } | Real::Exec { .. } | Real::Python { .. }) => {
+            setup.oracle().is_none()
+        }
     };
     match is_wanted.then(|| Target::model(&setup.kernel, &Device::default()))?.ok()?.side {
         Side::Model(program) => Some(program),

@@ -27,6 +27,9 @@ pub mod catalogue;
 pub mod check;
 pub mod corpus;
 mod device;
+// For the Python module. It is no part of the API.
+#[doc(hidden)]
+pub mod embed;
 mod error;
 pub mod eval;
 pub mod explain;

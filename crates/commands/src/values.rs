@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use halfway_corpus::Hardness;
-use halfway_float::{Argument, Float, Overflow, Parameter, Rounding, Type};
+use halfway_float::{Argument, Float, Overflow, Parameter, Parsed, Rounding, Type};
 use serde::{Serialize, Serializer};
 
 use crate::{Error, ErrorKind, Observer, Result, words};
@@ -42,6 +42,14 @@ impl Bits {
         self.number().hex_float()
     }
 
+    /// This value in another type, rounded as a number that is written out would be.
+    pub(crate) fn read_as(self, ty: Type) -> Result<Parsed> {
+        if ty == self.ty {
+            return Ok(Parsed { bits: self.bits, inexact: false });
+        }
+        Ok(ty.parse(&self.hex_float())?)
+    }
+
     fn number(self) -> Float {
         self.ty.to_float(self.bits)
     }
@@ -73,6 +81,9 @@ pub enum Value {
     Text(String),
     /// A bit pattern of the argument's type.
     Pattern(u128),
+    /// A number of any type. One of the argument's own type keeps its bits.
+    #[doc(hidden)]
+    Number(Bits),
 }
 
 impl From<&str> for Value {
@@ -100,6 +111,8 @@ impl Value {
             Self::Pattern(bits) if *bits <= ty.mask() => return Ok(*bits),
             // The reader of text says that it is too wide.
             Self::Pattern(bits) => &format!("0x{bits:X}"),
+            Self::Number(number) if number.ty == *ty => return Ok(number.bits),
+            Self::Number(number) => &number.hex_float(),
             Self::Text(text) => text.trim(),
         };
         let parsed =

@@ -4,7 +4,7 @@ use halfway_float::{Parameter, Signature, Type};
 use halfway_kernel::parse_formula;
 use halfway_oracle::Oracle;
 use halfway_program::formula::Formula;
-use halfway_vectors::{Export, Row, SingleOperation, VectorWriter, generate};
+use halfway_vectors::{Export, Generated, Row, SingleOperation, VectorWriter, generate};
 
 pub use crate::export::{Outcome, OutputFormat};
 use crate::words::{count, spec_text};
@@ -84,6 +84,21 @@ fn type_named(name: &str) -> Result<Type> {
     })
 }
 
+fn make(oracle: &Oracle, wanted: usize, observer: &dyn Observer) -> Result<Vec<Generated>> {
+    let made = generate(oracle, wanted, || observer.go_on())?;
+    if made.len() < wanted {
+        observer.tell(format_args!("writing {} vectors, which are all that were found", count(made.len())));
+    }
+    Ok(made)
+}
+
+/// The vectors of [`vectors`], and their types.
+#[doc(hidden)]
+pub fn arrays(request: &Request, observer: &dyn Observer) -> Result<(Signature, Vec<Generated>)> {
+    let oracle = request.oracle()?;
+    Ok((oracle.signature().clone(), make(&oracle, request.count, observer)?))
+}
+
 /// Writes vectors that are chosen by class, the most telling first. The same request gives the same vectors.
 pub fn vectors(request: &Request, to: Destination, observer: &dyn Observer) -> Result<Outcome> {
     let oracle = request.oracle()?;
@@ -106,11 +121,8 @@ pub fn vectors(request: &Request, to: Destination, observer: &dyn Observer) -> R
     // A form that cannot hold these vectors, and a bad path, are refused before the work.
     VectorWriter::new(request.form, &export)?;
     let to = to.reserve(&[])?;
-    let made = generate(&oracle, request.count, || observer.go_on())?;
+    let made = make(&oracle, request.count, observer)?;
     export.count = made.len() as u64;
-    if made.len() < request.count {
-        observer.tell(format_args!("writing {} vectors, which are all that were found", count(export.count)));
-    }
     let mut writer = VectorWriter::new(request.form, &export)?;
     to.write(|mut out| {
         for vector in &made {

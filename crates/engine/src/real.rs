@@ -146,6 +146,11 @@ pub trait RealDevice: fmt::Debug + Send + Sync {
         Ok(None)
     }
 
+    /// The fewest rows, a power of two, that a sweep should send at once, even if that leaves threads idle.
+    fn least_batch(&self) -> usize {
+        1
+    }
+
     /// Roughly what it takes. The default suits compiled code that another process or a GPU runs.
     fn cost(&self) -> Cost {
         Cost { per_call: 30_000, per_row: 30 }

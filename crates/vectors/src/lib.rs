@@ -1,6 +1,7 @@
 //! Test vectors in other people's formats: making them, reading them, writing them, and choosing few of them.
 
 mod cover;
+mod dtype;
 mod escape;
 mod fptest;
 mod generate;
@@ -11,6 +12,7 @@ mod read;
 pub mod report;
 mod write;
 
+pub use dtype::DTYPES;
 pub use generate::{Generated, generate};
 pub use operation::{OtherOperation, SingleOperation};
 pub use read::{

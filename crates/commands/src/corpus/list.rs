@@ -6,11 +6,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use halfway_corpus::{Batches, Column, Extras, Reader};
+use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
 use super::serialize_stream;
 use crate::setup::Setup;
 use crate::{Basis, Bits, Boundary, Domain, Error, ErrorKind, Observer, Result, Signature, stored};
+
+/// The most cases that are looked at together.
+const LARGEST_GROUP: usize = 1024;
 
 /// Which cases to read. Errors and causes that are not stored come from the oracle and the device models.
 #[derive(Clone, Debug)]
@@ -32,6 +36,9 @@ pub struct Request {
     pub show_cause: bool,
     /// The most cases to give.
     pub limit: Option<u64>,
+    /// Whether an error that the oracle cannot settle is a NaN, and no failure.
+    #[doc(hidden)]
+    pub unsettled_is_nan: bool,
 }
 
 impl Request {
@@ -46,6 +53,7 @@ impl Request {
             show_ulp: false,
             show_cause: false,
             limit: None,
+            unsettled_is_nan: false,
         }
     }
 
@@ -164,16 +172,21 @@ impl Outcome {
     pub fn cases(&self) -> impl Iterator<Item = Result<StoredCase>> {
         let mut rows =
             Rows { batches: self.corpus.select(&self.runs), batch: self.corpus.header().cases(), row: 0 };
-        let mut next = move || {
-            while let Some((case, mut extras)) = rows.next()? {
-                if self.admits(&case, &mut extras)? {
-                    return Ok(Some(self.typed(&case, extras)));
-                }
-            }
-            Ok(None)
-        };
+        // Errors and causes are worked out on every thread, in groups that start small for the sake of `limit`.
+        let mut size = 8;
+        let groups = std::iter::from_fn(move || {
+            size = LARGEST_GROUP.min(2 * size);
+            let group: Vec<_> = std::iter::from_fn(|| rows.next().transpose()).take(size).collect();
+            let wanted = |row: Result<(halfway_corpus::Case, Extras)>| {
+                let (case, mut extras) = row?;
+                Ok(self.admits(&case, &mut extras)?.then(|| self.typed(&case, extras)))
+            };
+            let least_share = if self.setup.is_some() { 1 } else { size };
+            (!group.is_empty())
+                .then(|| group.into_par_iter().with_min_len(least_share).map(wanted).collect::<Vec<_>>())
+        });
         let limit = self.request.limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX);
-        std::iter::from_fn(move || next().transpose()).take(limit)
+        groups.flatten().filter_map(Result::transpose).take(limit)
     }
 
     /// Whether a case is wanted. This also fills in the extras that are needed.
@@ -184,7 +197,10 @@ impl Outcome {
             let ty = comparison.signature().result;
             let error = match extras.ulp_error.filter(|_| ty.is_finite(case.got) && ty.is_finite(case.want)) {
                 Some(stored) => stored,
-                None => comparison.ulp_error(&case.inputs, case.got, case.want)?.unwrap_or(f64::INFINITY),
+                None => match comparison.ulp_error(&case.inputs, case.got, case.want) {
+                    Err(_) if request.unsettled_is_nan => f64::NAN,
+                    error => error?.unwrap_or(f64::INFINITY),
+                },
             };
             extras.ulp_error = Some(error);
             if request.min_ulp.is_some_and(|min| error < min)

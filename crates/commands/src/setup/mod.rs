@@ -305,7 +305,9 @@ pub fn files_of<'a>(
             Kind::Real(Real::Exec { command, .. }) => {
                 files.extend(command.split_whitespace().map(PathBuf::from))
             }
-            Kind::Real(Real::Host { .. } | Real::Cuda { .. }) | Kind::Model { .. } | Kind::Nvrtc { .. } => {}
+            Kind::Real(Real::Host { .. } | Real::Cuda { .. } | Real::Python { .. })
+            | Kind::Model { .. }
+            | Kind::Nvrtc { .. } => {}
         }
     }
     files

@@ -63,7 +63,7 @@ impl Subject {
                 Cuda::platform().unwrap_or_else(|_| (CUDA.platform)("sm_90", options))
             }
             &Kind::Nvrtc { architecture, .. } => PtxCompiler { architecture, flags: Vec::new() }.platform(),
-            Kind::Real(Real::Library { .. } | Real::Exec { .. }) => Platform::default(),
+            Kind::Real(Real::Library { .. } | Real::Exec { .. } | Real::Python { .. }) => Platform::default(),
         })
     }
 

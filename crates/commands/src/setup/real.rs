@@ -52,6 +52,15 @@ pub fn open(
             Arc::new(library.with_rounding(rounding.unwrap_or_default())?)
         }
         Real::Exec { command, lines } => Arc::new(Exec::new(command, &signature, *lines, &patience)),
+        Real::Python { callable: Some(callable), .. } => callable.open(&signature),
+        Real::Python { callable: None, .. } => {
+            let remedy = "pass the function itself to the Python module `halfway`";
+            return Err(Error::new(
+                ErrorKind::Device,
+                format_args!("`{device}` is a Python function"),
+                remedy,
+            ));
+        }
     })
 }
 
@@ -73,7 +82,7 @@ pub fn machine_code(
             let options = HostOptions { patience, ..host_options(subject, *rounding) };
             Some(Host::compile(kernel, &options)?.as_library()?)
         }
-        Real::Cuda { .. } | Real::Exec { .. } => None,
+        Real::Cuda { .. } | Real::Exec { .. } | Real::Python { .. } => None,
     })
 }
 

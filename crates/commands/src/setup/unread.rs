@@ -5,16 +5,16 @@ use halfway_program::Platform;
 use halfway_real::Host;
 
 use super::{ptx, real};
-use crate::device::{Kind, Real};
+use crate::device::{Kind, PYTHON, Real};
 use crate::error::WayOut;
 use crate::{Device, Error, ErrorKind, KernelSource, Observer, Result, Subject};
 
 impl KernelSource {
-    /// The device that it names, if it is `lib:PATH:SYMBOL`.
+    /// The device that it names, if it is `lib:PATH:SYMBOL` or a Python function.
     pub(crate) fn library(&self) -> Option<Result<Device>> {
         let Self::Named(name) = self else { return None };
         let (head, _) = name.split_once(':')?;
-        (head.split('+').next() == Some("lib")).then(|| name.parse())
+        matches!(head.split('+').next(), Some("lib" | PYTHON)).then(|| name.parse())
     }
 
     /// The device that runs it unless another is named: `ieee`, if that can.
@@ -31,14 +31,16 @@ impl KernelSource {
 impl Subject {
     /// The kernel that is a function of a library, to be run on `device`.
     pub(super) fn of_library(&self, library: &Device, device: &Device) -> Result<Kernel> {
-        let Kind::Real(Real::Library { path, symbol, .. }) = library.kind() else {
-            unreachable!("the name starts with `lib`")
+        let (file_name, symbol) = match library.kind() {
+            Kind::Real(Real::Library { path, symbol, .. }) => (path.display().to_string(), symbol),
+            Kind::Real(Real::Python { module, name, .. }) => (module.clone(), name),
+            _ => unreachable!("the name starts with `lib` or `python`"),
         };
         if matches!(device.kind(), Kind::Real(Real::Exec { .. })) {
             let cause = format_args!("the kernel {library} would not be run on {device}");
             return Err(Error::new(ErrorKind::Request, cause, "to compare them, write --against for --on"));
         }
-        let file = Unread { file_name: path.display().to_string(), ..Unread::default() };
+        let file = Unread { file_name, ..Unread::default() };
         let platform = Platform::standard(real::LONG_DOUBLE);
         let declaration = self.expected(symbol, &platform)?.ok_or_else(|| no_types(symbol))?;
         Ok(Kernel::declared(&file, symbol, &declaration, &platform, None))

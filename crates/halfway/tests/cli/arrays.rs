@@ -75,7 +75,9 @@ fn the_host_and_exported_tests_pass_arrays() {
     scratch.run("export k.hwc --as c -o test.c").success();
     scratch.shell("cc -ffp-contract=off test.c k.c -o test && ./test").success();
     scratch.run("export k.hwc --as rust").stdout_has("fn(&[f32; 12], &[f32; 12], f32) -> f32");
-    scratch.run("export k.hwc --as pytest").stdout_has("function(inputs[0:12], inputs[12:24], inputs[24])");
+    scratch
+        .run("export k.hwc --as pytest")
+        .stdout_has("function(array(arguments[0:12]), array(arguments[12:24]), arguments[24])");
     scratch.run("export k.hwc --as cuda").stdout_has("halfway_array<HALFWAY_F32, 12>(vector + 12)");
     scratch.run("eval k.c --on lib:libm.so.6:exp").refused("--on host");
 }

@@ -158,10 +158,8 @@ fn the_pytest_module_fails_only_on_the_fault() {
     }
     let scratch = division();
     scratch.run("export found.hwc --as pytest -o test_divide.py").success();
-    scratch.write(
-        "divide.py",
-        "import numpy\ndef divide(a, b):\n    return numpy.float32(a) / numpy.float32(b)\n",
-    );
+    // This is right only if it is given floats of 32 bits.
+    scratch.write("divide.py", "def divide(a, b):\n    return a / b\n");
     scratch.shell("python3 -m pytest -q").success();
     let failed = scratch
         .shell("cc -shared wrong.c -o wrong.so && HALFWAY_FUNCTION=./wrong.so:divide python3 -m pytest -q");

@@ -116,7 +116,9 @@ impl Sweep {
         if reduced.as_ref().map_or(size, Reduced::evaluated) >> MOST_EVALUATED_LOG2 > 0 {
             return Err(too_large);
         }
-        let (comparison, chunk_size) = (comparison.clone(), chunk_size(size, work));
+        let least_batch = comparison.real_devices().iter().map(|device| device.least_batch()).max();
+        let chunk_size = chunk_size(size, work).max(least_batch.unwrap_or(1) as u128);
+        let comparison = comparison.clone();
         let unsettled_error = UnsettledError::default();
         Self { comparison, options, engine, grid, work, chunk_size, reduced, gpu: None, unsettled_error }
             .on_gpu_if_due(domain)

@@ -1,10 +1,12 @@
-//! A pytest module. It passes Python's floats, which hold every format up to binary64 exactly.
+//! A pytest module. Its vectors are Python's floats, which hold every format up to binary64 exactly, and it
+//! passes each in the dtype of its argument.
 
 use std::io::Write;
 
 use halfway_float::{Float, Format, Type};
 
 use super::{Export, Layout, Unsupported, storage_bits, write_list};
+use crate::dtype::dtype;
 
 /// pytest takes about a millisecond for each test, so more vectors than this share tests.
 const MAX_TESTS: u64 = 1000;
@@ -67,11 +69,13 @@ pub(super) fn layout(export: &Export) -> Result<Layout, Unsupported> {
     let names = names.filter(|_| !export.signature.has_arrays());
     let arguments = match export.signature.has_arrays() {
         true => export.arguments(
-            |at, _| format!("inputs[{at}]"),
-            |at, _, all| format!("inputs[{at}:{}]", at + all.len()),
+            |at, _| format!("arguments[{at}]"),
+            |at, _, all| format!("array(arguments[{at}:{}])", at + all.len()),
         ),
-        false => "*inputs".to_owned(),
+        false => "*arguments".to_owned(),
     };
+    let spelled = |ty| dtype(ty).map_or("None".to_owned(), |(module, name)| format!("\"{module}.{name}\""));
+    let dtypes: Vec<_> = export.signature.types().into_iter().map(spelled).collect();
     let wide = types.iter().any(|&ty| ty.format().is_some() && !is_python_float(ty));
     let is_nan = export.nan_test().filter(|_| !is_python_float(export.signature.result));
     let types = export.column_types();
@@ -87,6 +91,7 @@ pub(super) fn layout(export: &Export) -> Result<Layout, Unsupported> {
             if wide { "\n# A float wider than Python's is passed as its bit pattern, an int." } else { "" }
                 .into(),
         ),
+        ("DTYPES", dtypes.join(", ")),
         ("C_TYPES", names.map_or_else(String::new, |names| names.join(", "))),
         (
             "IS_NAN",
