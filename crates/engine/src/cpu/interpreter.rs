@@ -128,7 +128,7 @@ fn store(block: &Column, count: usize, output: &mut Column, at: usize, isa: Isa)
     #[allow(unsafe_code)]
     if isa.has_half() {
         // SAFETY: an `Isa` exists only for what the processor has.
-        return unsafe { super::avx2::pack_masks(groups, words) };
+        return unsafe { super::avx2_blocks::pack_masks(groups, words) };
     }
     for (word, group) in words.iter_mut().zip(groups) {
         let half =
@@ -209,7 +209,9 @@ impl Block<'_> {
         #[cfg(target_arch = "x86_64")]
         #[allow(unsafe_code)]
         // SAFETY: an `Isa` exists only for what the processor has.
-        if self.isa.has_half() && unsafe { super::avx2::execute(inst, self.operands, self.out, self.count) } {
+        if self.isa.has_half()
+            && unsafe { super::avx2_blocks::execute(inst, self.operands, self.out, self.count) }
+        {
             return;
         }
         let wide = self.operands[0].kind() == Kind::W64;

@@ -1,11 +1,15 @@
 //! Running lane code on this processor, with the widest vectors that it has.
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(target_arch = "x86_64", unix))]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx2_blocks;
 #[cfg(all(target_arch = "x86_64", unix))]
 mod avx512;
 mod batch;
 mod column;
+#[cfg(all(target_arch = "x86_64", unix))]
+mod compiled;
 mod interpreter;
 mod real;
 mod scan;
@@ -33,8 +37,12 @@ enum Level {
     /// An interpreter of blocks of lanes, in plain Rust.
     Portable,
     /// The same, compiled for AVX2, FMA and F16C.
+    Avx2Interpreted,
+    /// Machine code for those, generated for each program, even where that is slower.
+    Avx2Generated,
+    /// The one of those two that suits the program.
     Avx2,
-    /// Machine code, generated for each program.
+    /// Machine code for AVX-512, generated for each program.
     Avx512,
 }
 
@@ -50,7 +58,13 @@ impl Isa {
         };
         #[cfg(not(target_arch = "x86_64"))]
         let (avx2, avx512) = (false, false);
-        let levels = [(Level::Portable, true), (Level::Avx2, avx2), (Level::Avx512, avx512)];
+        let levels = [
+            (Level::Portable, true),
+            (Level::Avx2Interpreted, avx2),
+            (Level::Avx2Generated, avx2),
+            (Level::Avx2, avx2),
+            (Level::Avx512, avx512),
+        ];
         levels.into_iter().filter(|&(_, present)| present).map(|(level, _)| Self(level)).collect()
     }
 
@@ -61,17 +75,32 @@ impl Isa {
         all.iter().copied().find(|isa| isa.name() == wanted).unwrap_or(all[all.len() - 1])
     }
 
-    /// `portable`, `avx2` or `avx512`.
+    /// As `HALFWAY_ISA` takes it.
     pub fn name(self) -> &'static str {
         match self.0 {
             Level::Portable => "portable",
+            Level::Avx2Interpreted => "avx2-interpreted",
+            Level::Avx2Generated => "avx2-generated",
             Level::Avx2 => "avx2",
             Level::Avx512 => "avx512",
         }
     }
 
+    /// Machine code for some lane code, unless that is to be interpreted.
+    #[cfg(all(target_arch = "x86_64", unix))]
+    fn generate(self, lanes: &Lanes, per_row: &[bool]) -> Option<compiled::Function> {
+        match self.0 {
+            _ if lanes.has_scalar() => None,
+            Level::Portable | Level::Avx2Interpreted => None,
+            Level::Avx2 | Level::Avx2Generated => {
+                avx2::function(lanes, per_row, self.0 == Level::Avx2Generated)
+            }
+            Level::Avx512 => Some(avx512::function(lanes, per_row)),
+        }
+    }
+
     fn has_half(self) -> bool {
-        self.0 >= Level::Avx2
+        self.0 >= Level::Avx2Interpreted
     }
 }
 
@@ -101,7 +130,7 @@ impl Window {
 enum Backend {
     Interpreted(interpreter::Interpreter),
     #[cfg(all(target_arch = "x86_64", unix))]
-    Compiled(avx512::Compiled),
+    Compiled(compiled::Compiled),
 }
 
 /// Lane code that is ready to run, with the columns that it writes.
@@ -127,9 +156,8 @@ impl Code {
         let outputs = lanes.outputs.iter().map(|&reg| Column::new(lanes.insts[reg].kind)).collect();
         // A system that forbids executable memory gets the interpreter too.
         #[cfg(all(target_arch = "x86_64", unix))]
-        if isa.0 == Level::Avx512
-            && !lanes.has_scalar()
-            && let Ok(compiled) = avx512::Compiled::new(&lanes, &per_row)
+        if let Some(function) = isa.generate(&lanes, &per_row)
+            && let Ok(compiled) = compiled::Compiled::new(function, &per_row)
         {
             return Self { backend: Backend::Compiled(compiled), reads, outputs };
         }

@@ -208,9 +208,22 @@ impl<'a> Ascent<'a> {
     }
 
     /// Random arguments, each of one binade.
+    ///
+    /// Code has paths of its own at the ends of the normal numbers, and for arguments that are all tiny or all huge.
+    /// Binades that are drawn one by one would hardly ever meet those.
     fn survey(&self, rng: &mut Rng, batch: &mut Candidates) {
+        let first = &self.space.axes[0];
         let scale = *rng.pick(&[Scale::Unit, Scale::Moderate, Scale::Moderate, Scale::Any]);
-        let binades = self.space.row(|_, axis| axis.binade(rng, scale) as u128);
+        let shared = match rng.u32(..16) {
+            0 => Some(first.grid.min_normal()),
+            1 => Some(first.grid.max_binade),
+            2 if self.space.arity() > 1 => Some(first.binade(rng, Scale::Any)),
+            _ => None,
+        };
+        let binades = self.space.row(|_, axis| match shared {
+            Some(binade) => (binade + rng.i32(-3..=3)) as u128,
+            None => axis.binade(rng, scale) as u128,
+        });
         for _ in 0..BURST {
             batch.push_each(|at, axis| axis.sample_in(rng, binades[at] as i32, false));
         }

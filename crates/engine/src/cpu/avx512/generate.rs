@@ -10,14 +10,8 @@ use halfway_float::Rounding;
 use super::assembler::{Assembler, Evex, Gpr, Memory, Opcode, Rm};
 use super::registers::{LOAD, Registers, SCRATCH, STORE, VECTORS, broadcast};
 use super::select::{Operands, fits_registers};
+use crate::cpu::compiled::Function;
 use crate::lanes::{Inst, Kind, LaneOp, Lanes, Reg};
-
-pub(super) struct Function {
-    pub code: Vec<u8>,
-    pub pool: Vec<u64>,
-    /// The number of 64-byte slots that it spills to.
-    pub spills: usize,
-}
 
 /// One thing that the inner loop does, for one copy of the code.
 #[derive(Clone, Copy)]
@@ -98,7 +92,8 @@ impl Body {
     }
 }
 
-pub(super) fn function(lanes: &Lanes, per_row: &[bool]) -> Function {
+/// Compiles code that has no scalar instruction.
+pub(in crate::cpu) fn function(lanes: &Lanes, per_row: &[bool]) -> Function {
     /// An instruction has up to four operands and a result.
     const LEAST_WORKING: usize = 6;
     // More copies pay, spills and all, until the loop outgrows the cache of decoded instructions.

@@ -1,4 +1,4 @@
-//! The operations for which AVX2 and F16C have instructions that plain Rust cannot ask for.
+//! For the interpreter: the operations for which AVX2 and F16C have instructions that plain Rust cannot ask for.
 
 #![allow(unsafe_code)]
 
