@@ -137,6 +137,7 @@ pub fn sweep(request: &Request, observer: &dyn Observer) -> Result<Outcome> {
     let setup = request.set_up(observer)?;
     let domain = setup.domain(&request.ranges, observer)?;
     let (sweep, header) = request.plan(&setup, &domain)?;
+    sweep.slow_path().iter().for_each(|slow| observer.tell(slow));
     let hints = Hints { seconds: sweep.seconds(), ..Hints::default() };
     let ended = search::run(&header, &request.search, hints, observer, |run| Ok(sweep.search(run)?))?;
 

@@ -12,4 +12,4 @@ pub use batch::{Checked, Checker, Estimate, Finding, Gauge, Settled};
 pub use comparison::{Comparison, Reference, Side, Verdict};
 pub use domain::{Domain, DomainError, Values};
 pub use halfway_oracle::Tolerance;
-pub use sweep::{Engine, Reduction, Sweep, SweepError, SweepOptions};
+pub use sweep::{Engine, Reduction, SlowPath, Sweep, SweepError, SweepOptions};

@@ -128,3 +128,27 @@ fn a_conversion_in_bit_operations_is_seen_through_only_if_it_is_one() {
         assert_eq!(reduced["reductions"][0] == "product", is_conversion);
     }
 }
+
+#[test]
+fn a_slow_path_is_named_at_the_start() {
+    let table: Vec<_> = (0..1024).map(|at| format!("{at}.5f")).collect();
+    let kernels = [
+        ("float f(float x) { return expf(x) * expf(-x); }".to_owned(), "", "may have the largest error"),
+        ("float f(float x) { return expf(x) * expf(-x); }".to_owned(), "--count-only", ""),
+        ("float f(float x) { return expf(x) * 3; }".to_owned(), "", ""),
+        ("float f(float x) { return x * (1.f / 3); }".to_owned(), "--spec x/3", ""),
+        ("float f(float x) { return 0; }".to_owned(), "--spec exp(x)*exp(x)-exp(2*x)", "need MPFR"),
+        (
+            format!("const float t[] = {{{}}}; float f(float x) {{ return t[(int)x]; }}", table.join(",")),
+            "",
+            "terms",
+        ),
+    ];
+    for (kernel, options, cause) in kernels {
+        // One shard of many has little to do.
+        let search = format!("sweep k.c --range x=1..16 --assume-correct expf --shard 4095/4096 {options}");
+        let outcome = Scratch::with("k.c", &kernel).run(search.trim()).success();
+        let notice = outcome.stderr.lines().find(|line| line.contains("will be slow"));
+        assert_eq!(notice.map(|line| line.contains(cause)), (!cause.is_empty()).then_some(true), "{outcome}");
+    }
+}

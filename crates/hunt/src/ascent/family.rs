@@ -22,10 +22,9 @@ const ATTEMPTS: usize = 3;
 /// A generation has this many times as many children as the family has members.
 const CHILDREN_A_MEMBER: usize = 8;
 
-/// A family ends when this many generations have brought less than this share of all its gain. One for a double
-/// takes about sixty.
-const PATIENCE: usize = 5;
-const LEAST_GAIN: f64 = 0.004;
+/// A family ends when this many generations have brought less than this share of all its gain.
+const PATIENCE: usize = 10;
+const LEAST_GAIN: f64 = 0.002;
 const MOST_GENERATIONS: usize = 300;
 
 /// The hashes of recent children, each at the place that it gives.

@@ -253,7 +253,7 @@ impl<'a> Ascent<'a> {
     /// A family near a good point, whose errors are to have that point's sign.
     fn found_family(&self, rng: &mut Rng) -> Option<Family> {
         let parent = self.parent(rng, 2)?;
-        let narrowing = rng.i32(4..=12);
+        let narrowing = rng.i32(2..=10);
         let windows =
             self.moves.iter().zip(parent.row).map(|(moves, bits)| moves.window(rng, bits, narrowing));
         let (centre, strides): (Vec<_>, _) = windows.unzip();

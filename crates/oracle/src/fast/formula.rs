@@ -18,6 +18,15 @@ const LARGE_POWER: f64 = 20.0;
 
 /// The value of `formula` for these argument nodes.
 pub(super) fn evaluate<'a>(lanes: &'a Lanes, formula: &Formula, arguments: &[Id]) -> Number<'a> {
+    evaluate_as_quotient(lanes, formula, arguments).0
+}
+
+/// The same, with its dividend and its divisor if it ends in a division, or in a product with a constant such as 0.3.
+pub(super) fn evaluate_as_quotient<'a>(
+    lanes: &'a Lanes,
+    formula: &Formula,
+    arguments: &[Id],
+) -> (Number<'a>, Option<[Number<'a>; 2]>) {
     let mut walk = Walk { lanes, terms: formula.terms(), numbers: Vec::new() };
     for term in formula.terms() {
         let number = match *term {
@@ -26,7 +35,7 @@ pub(super) fn evaluate<'a>(lanes: &'a Lanes, formula: &Formula, arguments: &[Id]
         };
         walk.numbers.push(number);
     }
-    walk.numbers[formula.root()]
+    (walk.numbers[formula.root()], walk.ratio(formula.root()))
 }
 
 struct Walk<'a, 'f> {
@@ -87,6 +96,20 @@ impl<'a> Walk<'a, '_> {
         let short = parts.iter().all(|part| part.significant_bits() <= 53);
         (short && !value.denom().is_power_of_two())
             .then(|| parts.map(|part| Number::float(self.lanes, part.to_f64())))
+    }
+
+    /// A term as a dividend and a divisor.
+    fn ratio(&self, id: TermId) -> Option<[Number<'a>; 2]> {
+        let at = &self.numbers;
+        match self.terms[id] {
+            Term::Div(a, b) => {
+                Some(self.fraction(b).map_or([at[a], at[b]], |[above, below]| [at[a] * below, above]))
+            }
+            Term::Mul(a, b) => [(a, b), (b, a)]
+                .into_iter()
+                .find_map(|(a, b)| self.fraction(b).map(|[above, below]| [at[a] * above, below])),
+            _ => None,
+        }
     }
 
     fn quotient(&self, a: TermId, b: TermId) -> Number<'a> {

@@ -77,8 +77,8 @@ impl Oracle {
         }
         let result = self.signature().result;
         Lanes::with(builder, result, self.rounding(), |lanes| {
-            let exact = formula::evaluate(lanes, self.formula(), arguments);
-            let error = exact.ulp_error(Number::read(lanes.lane(got)), result);
+            let (exact, ratio) = formula::evaluate_as_quotient(lanes, self.formula(), arguments);
+            let error = exact.ulp_error(Number::read(lanes.lane(got)), ratio, result);
             (error.low.id, error.high.id)
         })
     }

@@ -145,12 +145,22 @@ impl<'a> Number<'a> {
     }
 
     /// Bounds on the error of `got` in ulps of this number, rounded to nearest as the exact path's is.
-    pub fn ulp_error(self, got: Self, ty: Type) -> Bounds<'a> {
+    /// `ratio` is a dividend and a divisor whose quotient it is.
+    pub fn ulp_error(self, got: Self, ratio: Option<[Self; 2]>, ty: Type) -> Bounds<'a> {
         let lanes = self.lanes();
         let (head, lost) = got.head.two_sum(-self.head);
         let rest = Bounds::point(lost) + got.tail + -self.tail;
         let (low, high) = (head + rest.low, head + rest.high);
         let mut error = Bounds { low: low.max((-high).max(0.0)), high: high.abs().max(low.abs()) };
+        if let Some([dividend, divisor]) = ratio {
+            // Quotients have errors that repeat, such as 1/3 and 2/3, which no bounds could tell from the largest. The
+            // error is `(got * divisor - dividend) / divisor`. Where one word holds each of those, one division rounds it.
+            let residue = got * divisor - dividend;
+            let quotient = (residue.head / divisor.head).abs();
+            let is_word = |x: Self| !x.undecided & x.tail.low.equals(0.0) & x.tail.high.equals(0.0);
+            let is_normal = quotient.above(f64::MIN_POSITIVE) & quotient.is_finite();
+            error = Bounds::point(quotient).when(is_word(residue) & is_word(divisor) & is_normal, error);
+        }
         let mut known = !self.undecided & low.at_most(high) & got.head.is_finite() & self.head.is_finite();
         if let Type::Float(format) = ty {
             let (ends, beyond) = self.cut_ends();

@@ -102,6 +102,9 @@ const COMPOSITES: &[(&str, usize)] = &[
     ("x / (x + y)", 2),
     ("x * 9 / 5 + 32", 1),
     ("0.3 * x", 1),
+    ("x / 3", 1),
+    ("x / 0.7", 1),
+    ("(x + y) / y", 2),
     ("x + (y - x) * z", 3),
     ("sqrt(x * x + y * y)", 2),
     ("sqrt(x + 1) - sqrt(x)", 1),
@@ -317,6 +320,22 @@ fn expanded_functions_follow_the_devices_rules() {
         assert_eq!(decided > rows.len() / 2, function.has_fast_form(), "{function:?}");
         for (row, outputs) in rows.iter().zip(outputs).filter(|(_, outputs)| outputs[1] == 0) {
             assert_eq!(program.evaluate(row), Ok(outputs[0]), "{function:?} at {row:X?} under {env:?}");
+        }
+    }
+}
+
+#[test]
+fn the_error_of_a_quotient_is_known_exactly() {
+    for spec in ["x / 3", "x * 0.1", "(x + 1) / 0.7"] {
+        let oracle = oracle(spec, &[Type::F64], Type::F64, Rounding::NearestEven);
+        let row = |step: u128| {
+            let x = u128::from(5f64.to_bits()) + step;
+            vec![x, oracle.value(&[x]).unwrap() + step % 2]
+        };
+        let rows: Vec<_> = (1..100).map(row).collect();
+        for (row, outputs) in rows.iter().zip(run(&fast_form(&oracle), &rows)) {
+            let error = oracle.ulp_error(&row[..1], row[1]).unwrap();
+            assert!(error == 0.0 || outputs[2..] == [u128::from(error.to_bits()); 2], "{spec} at {row:X?}");
         }
     }
 }

@@ -73,7 +73,7 @@ impl Comparison {
 
     /// The joint program with the true results, and with one last output more: whether the input is known to
     /// have no defined result.
-    fn joint_to_examine(&self, detail: Detail) -> Program {
+    pub(crate) fn joint_to_examine(&self, detail: Detail) -> Program {
         let Joint { builder, marking: [.., unsettled], plain: [got, want, _], errors, undefined, .. } =
             self.build_joint(detail);
         builder.finish_all(&[&[got, want, unsettled], &errors[..], &[undefined]].concat())

@@ -5,6 +5,7 @@ mod grid;
 mod profiling;
 mod reduced;
 mod scanner;
+mod slow;
 mod tally;
 mod walker;
 
@@ -12,13 +13,13 @@ use std::ops::Range;
 
 use halfway_corpus::Header;
 use halfway_engine::{Isa, Scan};
+use halfway_float::MAX_ARGUMENTS;
 
 use self::grid::Grid;
 use self::reduced::Reduced;
 pub use self::reduced::Reduction;
 use self::scanner::PlainJob;
-use halfway_float::MAX_ARGUMENTS;
-
+pub use self::slow::SlowPath;
 use self::tally::{Record, UnsettledError};
 use self::walker::Walker;
 use crate::batch::Detail;
@@ -164,8 +165,12 @@ impl Sweep {
         if let Some(gpu) = &self.gpu {
             return gpu.seconds * processors();
         }
-        self.reduced.as_ref().map_or(self.grid.size(), Reduced::evaluated) as f64 * self.work as f64
-            / INSTRUCTIONS_A_SECOND
+        self.evaluated() as f64 * self.work as f64 / INSTRUCTIONS_A_SECOND
+    }
+
+    /// The most inputs that are evaluated.
+    fn evaluated(&self) -> u128 {
+        self.reduced.as_ref().map_or(self.grid.size(), Reduced::evaluated)
     }
 
     /// Records what a resumed or merged sweep must share with this one.

@@ -39,6 +39,9 @@ const VECTOR_BYTES: usize = 32;
 /// slow to raise one again that a change of mode has cleared.
 const MASKED: u64 = 0x1FBF;
 const MODE_SHIFT: u32 = 13;
+const MODES: u64 = 4;
+/// The room for a subroutine that sets a mode.
+const SETTER_BYTES: u64 = 8;
 
 #[derive(Clone, Default)]
 struct Place {
@@ -74,7 +77,7 @@ pub(super) fn function(steps: &[Step], inputs: usize, advance: usize) -> Functio
         holders: [None; VECTORS],
         free_slots: Vec::new(),
         slots: 0,
-        pool: (0..4).map(|mode| MASKED | mode << MODE_SHIFT).collect(),
+        pool: (0..MODES).map(|mode| MASKED | mode << MODE_SHIFT).collect(),
         tables: HashMap::new(),
         rounding: Rounding::NearestEven,
         inputs,
@@ -114,11 +117,14 @@ impl Generator {
 
     /// The whole function. One pass of its inner loop takes `advance` lanes.
     fn loops(&mut self, steps: &[Step], advance: usize) -> Emitted {
-        let saved = [MASK_BYTE, BITS[0]];
-        saved.iter().try_for_each(|&register| self.emit(Instruction::with1(Push_r64, register)))?;
-        // The caller's MXCSR waits in the red zone, below the stack.
-        let control = MemoryOperand::with_base_displ(Register::RSP, -8);
         let changes_mode = steps.iter().filter_map(Step::rounding).any(|mode| mode != Rounding::NearestEven);
+        if changes_mode {
+            self.mode_setters()?;
+        }
+        // The last only makes room for the caller's MXCSR.
+        let saved = [MASK_BYTE, BITS[0], POINTER];
+        saved.iter().try_for_each(|&register| self.emit(Instruction::with1(Push_r64, register)))?;
+        let control = MemoryOperand::with_base(Register::RSP);
         if changes_mode {
             self.emit(Instruction::with1(VEX_Vstmxcsr_m32, control))?;
         }
@@ -190,7 +196,26 @@ impl Generator {
         if std::mem::replace(&mut self.rounding, rounding) == rounding {
             return Ok(());
         }
-        self.emit(Instruction::with1(VEX_Vldmxcsr_m32, at(POOL, 8 * usize::from(mode(rounding)))))
+        self.emit(Instruction::with_branch(Call_rel32_64, SETTER_BYTES * (1 + u64::from(mode(rounding)))))
+    }
+
+    /// A subroutine for each mode, and a jump over them. AMD's processors predict the mode that an instruction sets
+    /// from a few bits of its address. With one in place at each change, two of them would often share a prediction,
+    /// and each pass of the loop would then lose about 40 ns.
+    fn mode_setters(&mut self) -> Emitted {
+        let pad = |this: &mut Self| {
+            while !this.length.is_multiple_of(SETTER_BYTES) {
+                this.emit(Ok(Instruction::with(Int3)))?;
+            }
+            Ok(())
+        };
+        self.emit(Instruction::with_branch(Jmp_rel32_64, SETTER_BYTES * (1 + MODES)))?;
+        for mode in 0..MODES as usize {
+            pad(self)?;
+            self.emit(Instruction::with1(VEX_Vldmxcsr_m32, at(POOL, 8 * mode)))?;
+            self.emit(Ok(Instruction::with(Retnq)))?;
+        }
+        pad(self)
     }
 
     fn step(&mut self, value: Value, step: &Step) -> Emitted {
