@@ -208,8 +208,8 @@ impl Block<'_> {
     fn execute(self, inst: &Inst) {
         #[cfg(target_arch = "x86_64")]
         #[allow(unsafe_code)]
-        // SAFETY: an `Isa` exists only for what the processor has.
         if self.isa.has_half()
+            // SAFETY: an `Isa` exists only for what the processor has.
             && unsafe { super::avx2_blocks::execute(inst, self.operands, self.out, self.count) }
         {
             return;

@@ -13,6 +13,8 @@ mod compiled;
 mod interpreter;
 mod real;
 mod scan;
+#[cfg(all(target_arch = "x86_64", unix))]
+mod x86;
 #[cfg(target_arch = "x86_64")]
 mod x87;
 

@@ -9,21 +9,11 @@ use halfway_program::Predicate;
 use iced_x86::Code::*;
 
 use super::listing::{Action, Listing, Value, by_width};
+use crate::cpu::x86::{condition, mode};
 use crate::lanes::{BitOp, Kind};
 
 /// The predicate "less or greater", which is false for a NaN.
 const ORDERED_UNEQUAL: u8 = 0x0C;
-
-/// The number of a mode, in an immediate and in MXCSR.
-pub(super) fn mode(rounding: Rounding) -> u8 {
-    match rounding {
-        Rounding::NearestEven => 0,
-        Rounding::Down => 1,
-        Rounding::Up => 2,
-        Rounding::TowardZero => 3,
-        Rounding::NearestAway | Rounding::Odd => unreachable!("no instruction rounds as {rounding}"),
-    }
-}
 
 /// Whether an operation changes the processor's mode.
 pub(super) fn changes_mode(operation: Operation, rounding: Rounding) -> bool {
@@ -169,15 +159,7 @@ impl Listing {
     }
 
     pub fn compare(&mut self, predicate: Predicate, kind: Kind, a: Value, b: Value) -> Value {
-        let quiet = match predicate {
-            Predicate::Equal => 0x00,
-            Predicate::NotEqual => 0x04,
-            Predicate::Less => 0x11,
-            Predicate::LessEqual => 0x12,
-            Predicate::GreaterEqual => 0x1D,
-            Predicate::Greater => 0x1E,
-        };
-        self.compare_with(quiet, kind, a, b)
+        self.compare_with(condition(predicate).1, kind, a, b)
     }
 
     fn compare_with(&mut self, predicate: u8, kind: Kind, a: Value, b: Value) -> Value {

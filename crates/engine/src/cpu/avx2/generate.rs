@@ -11,9 +11,9 @@ use iced_x86::{
     Encoder, IcedError, Instruction, MemoryOperand, OpCodeOperandKind as Operand, OpKind, Register,
 };
 
-use super::float::mode;
 use super::listing::{Action, Step, Value, by_width};
 use crate::cpu::compiled::Function;
+use crate::cpu::x86::{add_table, mode};
 use crate::lanes::Kind;
 
 /// The function's arguments.
@@ -321,12 +321,7 @@ impl Generator {
     fn gather(&mut self, value: Value, index: Value, table: &[u64], kind: Kind) -> Emitted {
         let offset = *self.tables.entry((table.as_ptr(), kind)).or_insert_with(|| {
             let start = 8 * self.pool.len();
-            let pack = |pair: &[u64]| pair.iter().rev().fold(0, |word: u64, entry| word << 32 | entry);
-            if kind == Kind::W64 {
-                self.pool.extend(table)
-            } else {
-                self.pool.extend(table.chunks(2).map(pack))
-            }
+            add_table(&mut self.pool, table, kind);
             start
         });
         // The indices, the result and the mask of lanes to load must have three different registers.

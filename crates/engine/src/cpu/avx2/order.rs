@@ -5,8 +5,8 @@ use std::collections::BinaryHeap;
 
 use halfway_float::Rounding;
 
-use super::float::mode;
 use super::listing::Step;
+use crate::cpu::x86::mode;
 
 /// The position of the steps that do not round, after those of the four modes.
 const ANY_MODE: usize = 4;

@@ -11,6 +11,7 @@ use super::assembler::{Assembler, Evex, Gpr, Memory, Opcode, Rm};
 use super::registers::{LOAD, Registers, SCRATCH, STORE, VECTORS, broadcast};
 use super::select::{Operands, fits_registers};
 use crate::cpu::compiled::Function;
+use crate::cpu::x86::add_table;
 use crate::lanes::{Inst, Kind, LaneOp, Lanes, Reg};
 
 /// One thing that the inner loop does, for one copy of the code.
@@ -231,12 +232,7 @@ impl<'a> Generator<'a> {
     fn table(&mut self, entries: &'a [u64], kind: Kind) -> usize {
         *self.tables.entry((entries, kind)).or_insert_with(|| {
             let start = self.pool.len();
-            let pack = |pair: &[u64]| pair.iter().rev().fold(0, |word: u64, entry| word << 32 | entry);
-            if kind == Kind::W64 {
-                self.pool.extend(entries)
-            } else {
-                self.pool.extend(entries.chunks(2).map(pack))
-            }
+            add_table(&mut self.pool, entries, kind);
             if fits_registers(entries.len(), kind) {
                 self.pool.resize(start + 16, 0);
             }

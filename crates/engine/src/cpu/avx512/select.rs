@@ -5,6 +5,7 @@ use halfway_program::Predicate;
 
 use super::assembler::{Assembler, Evex, Gpr, Memory, Opcode, Rm};
 use super::registers::{LOAD, SCRATCH, SCRATCH_MASK};
+use crate::cpu::x86::{condition, mode};
 use crate::lanes::{BitOp, Kind, LaneOp};
 
 const BLEND: Opcode = Opcode(2, 1, 0x64);
@@ -28,28 +29,6 @@ pub(super) struct Operands<'a> {
     /// The offset in the pool of the operation's table or, for rounding to odd, the register that
     /// holds the integer 1.
     pub extra: usize,
-}
-
-fn mode(rounding: Rounding) -> u8 {
-    match rounding {
-        Rounding::NearestEven => 0,
-        Rounding::Down => 1,
-        Rounding::Up => 2,
-        Rounding::TowardZero => 3,
-        Rounding::NearestAway | Rounding::Odd => unreachable!("no instruction rounds as {rounding}"),
-    }
-}
-
-/// The immediates of a comparison of unsigned integers, and of a quiet one of floats.
-fn condition(predicate: Predicate) -> (u8, u8) {
-    match predicate {
-        Predicate::Equal => (0, 0x00),
-        Predicate::Less => (1, 0x11),
-        Predicate::LessEqual => (2, 0x12),
-        Predicate::NotEqual => (4, 0x04),
-        Predicate::GreaterEqual => (5, 0x1D),
-        Predicate::Greater => (6, 0x1E),
-    }
 }
 
 fn bit_opcode(op: BitOp, wide: bool) -> Opcode {
