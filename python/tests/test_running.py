@@ -41,7 +41,7 @@ def test_ctrl_c_inside_the_function_leaves_a_search_that_resumes():
     options = {"signature": "f16(f16 x)", "spec": "sqrt(x)"}
     with pytest.raises(halfway.Interrupted) as caught:
         halfway.sweep(root, output="found.hwc", **options)
-    assert 0 < caught.value.result.inputs < 2**16
+    assert caught.value.result.interrupted and caught.value.result.inputs < 2**16
     resumed = halfway.sweep(root, output="found.hwc", resume=True, **options)
     assert resumed.cases.to_numpy().tobytes() == halfway.sweep(root, **options).cases.to_numpy().tobytes()
 

@@ -128,3 +128,16 @@ fn a_quotient_of_sums_with_rounded_constants_gets_a_close_absolute_bound() {
     let [lower, upper] = ["lower", "upper"].map(|key| proof[key].as_f64().unwrap());
     assert!(lower <= upper && upper <= 1.25 * lower, "{proof}");
 }
+
+#[test]
+fn a_logarithm_of_a_scaled_value_is_proved_however_it_is_written() {
+    let scratch =
+        Scratch::with("k.c", "double f(double v, int e) { return e * 0x1.62e42fefa39efp-1 + (v - 1); }");
+    for spec in ["log(v)+e*log(2)", "log(ldexp(v,e))", "log(pow(2,e)*v)"] {
+        let proof =
+            format!("prove k.c --spec {spec} --range v=1..1.00001 --range e=-1000..=1000 --json --max-abs");
+        // The series' next term reaches 5e-11.
+        assert_eq!(scratch.run(&format!("{proof} 5.1e-11")).success().json()["verdict"], "proved");
+        assert_eq!(scratch.run(&format!("{proof} 4.9e-11")).status(1).json()["verdict"], "refuted");
+    }
+}

@@ -74,6 +74,9 @@ impl<'a> Analysis<'a> {
             return Ok(Wanted::Finite(Rc::new(self.reduced_spec(&reduced)?)));
         }
         let own = self.term(term);
+        if let Some(logarithm) = self.logarithm_of_scaled(own)? {
+            return Ok(Wanted::Finite(Rc::new(logarithm.tightened()?)));
+        }
         let mut operands = Vec::new();
         for operand in own.operands() {
             match self.wanted(operand)? {
@@ -135,6 +138,37 @@ impl<'a> Analysis<'a> {
             _ => return Err(Halt::NoRule(None)),
         };
         Ok(Wanted::Finite(Rc::new(number.tightened()?)))
+    }
+
+    /// `log x + e log c`, if a term is a logarithm of `x * c^e` with a positive `x` and a positive constant `c`. So
+    /// `log(ldexp(x, e))` is linear in `e`, and one piece covers every exponent.
+    fn logarithm_of_scaled(&mut self, term: &Term) -> Step<Option<Number>> {
+        let Term::Function(log @ (Function::Log | Function::Log2 | Function::Log10), operands) = term else {
+            return Ok(None);
+        };
+        let &Term::Mul(a, b) = self.term(operands[0]) else { return Ok(None) };
+        let as_power = |factor: TermId| match self.term(factor) {
+            Term::Function(Function::Exp2, operands) => Some((Interval::rational(&2.into()), operands[0])),
+            Term::Function(Function::Pow, operands) => match self.term(operands[0]) {
+                Term::Constant(base) if *base > 0 => Some((Interval::rational(base), operands[1])),
+                _ => None,
+            },
+            _ => None,
+        };
+        let Some((x, (base, e))) =
+            [(a, b), (b, a)].into_iter().find_map(|(x, power)| Some((x, as_power(power)?)))
+        else {
+            return Ok(None);
+        };
+        let (Wanted::Finite(x), Wanted::Finite(e)) = (self.wanted(x)?, self.wanted(e)?) else {
+            return Ok(None);
+        };
+        if !x.range.low.is_positive() || [&x, &e].iter().any(|number| number.range.most().binade() >= FAR) {
+            return Ok(None);
+        }
+        let of_power = self.function(*log, &Number::constant(base))?.times(&e, self.digits);
+        let of_factor = self.function(*log, &x)?;
+        Ok(Some(self.sum(&of_factor, &of_power)))
     }
 
     /// `y log x`, for a positive `x`.
