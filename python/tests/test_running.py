@@ -14,10 +14,19 @@ import numpy as np
 import pytest
 from halfway import _native
 
-# This takes minutes, so only a test's own action ends it.
-LONG = {"kernel": "fmaf_via_double", "budget": "10m"}
+# A test's own action ends this long before its budget does.
+LONG = {"kernel": "fmaf_via_double", "budget": "2m"}
 
 
+@pytest.fixture
+def ctrl_c_raises():
+    """A process that a script starts in the background ignores Ctrl-C."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_raises")
 def test_ctrl_c_ends_a_search_and_keeps_what_it_found():
     def interrupt(_fraction, text):
         if "found" in text:
