@@ -1,11 +1,12 @@
 //! Building programs. Equal nodes are shared, constants are folded, and unused nodes are dropped.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use halfway_float::{Env, Float, Flush, Format, IntType, Operation, Parameter, Propagation, Signature, Type};
 
 use crate::exceptions::{Signal, Signals};
+use rustc_hash::FxHashMap;
+
 use crate::{
     Assumption, Block, Evidence, Guard, Id, IntOp, Node, Op, Origin, Predicate, Program, Topic, Undefined,
 };
@@ -16,7 +17,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Builder {
     program: Program,
-    known: HashMap<Node, Id>,
+    known: FxHashMap<Node, Id>,
     origin: Option<Origin>,
     signals: Vec<Signal>,
 }
@@ -36,7 +37,7 @@ impl Builder {
             assumptions: Vec::new(),
             assumed_correct: Vec::new(),
         };
-        let mut builder = Self { program, known: HashMap::new(), origin: None, signals: Vec::new() };
+        let mut builder = Self { program, known: FxHashMap::default(), origin: None, signals: Vec::new() };
         for (at, parameter) in parameters.iter().enumerate() {
             builder.push(Op::Argument(at), &[], parameter.ty);
         }

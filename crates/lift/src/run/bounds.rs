@@ -13,6 +13,10 @@ use super::estimate::{Estimate, Horizon, is_tracked};
 use super::range::{Numbers, Range, Span};
 use crate::terms::{Terms, View, low_bits};
 
+/// Every branch copies what its path has learnt, so a long loop must forget. It keeps the oldest ranges, which are
+/// those of the arguments, and the newest.
+const MOST_LEARNT: usize = 512;
+
 /// Ranges that hold on one path.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Bounds {
@@ -122,7 +126,13 @@ impl Bounds {
     fn learn(&mut self, terms: &Terms, id: Id, range: Range) -> Result<Range, Impossible> {
         let narrowed = self.range(terms, id).meet(range, terms.ty(id)).ok_or(Impossible)?;
         if terms.bits(id).is_none() {
-            Rc::make_mut(&mut self.learnt).insert(id, narrowed);
+            let learnt = Rc::make_mut(&mut self.learnt);
+            learnt.insert(id, narrowed);
+            if learnt.len() > MOST_LEARNT {
+                let mut ids: Vec<_> = learnt.keys().copied().collect();
+                ids.sort_unstable();
+                ids[MOST_LEARNT / 4..ids.len() - MOST_LEARNT / 4].iter().for_each(|id| _ = learnt.remove(id));
+            }
         }
         Ok(narrowed)
     }

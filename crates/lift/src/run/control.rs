@@ -10,9 +10,10 @@ use super::diagram::Diagram;
 use super::order::Order;
 use super::{Flow, Lessons, Machine, Path, Run, Unreadable};
 
-/// The instructions that are run, over all paths, and the nodes that are made, dead ones included.
-const MOST_STEPS: u64 = 2_000_000;
-const MOST_NODES: usize = 1_000_000;
+/// The instructions that are run, over all paths and all attempts, and the nodes that one attempt makes, dead ones
+/// included. No function of glibc, musl or CORE-MATH takes a quarter of either, and both are reached in about two seconds.
+const MOST_STEPS: u64 = 500_000;
+const MOST_NODES: usize = 400_000;
 /// The instructions that a loop which some inputs leave early may take in all, for each round that it is allowed.
 /// A dearer one is left unread from its start, since every input pays for all of a program.
 const MOST_STEPS_A_ROUND: u64 = 300;
@@ -67,19 +68,20 @@ pub(super) struct Scheduler<'a> {
     lessons: &'a mut Lessons,
     orders: FxHashMap<u64, Rc<Order>>,
     waiting: BTreeMap<Key, Path>,
-    steps: u64,
+    /// The instructions that have been run, in earlier attempts too.
+    steps: &'a mut u64,
     /// Whether a lesson has made the rest of this attempt pointless.
     is_abandoned: bool,
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(machine: &'a mut dyn Machine, lessons: &'a mut Lessons) -> Self {
+    pub fn new(machine: &'a mut dyn Machine, lessons: &'a mut Lessons, steps: &'a mut u64) -> Self {
         Self {
             machine,
             lessons,
             orders: FxHashMap::default(),
             waiting: BTreeMap::new(),
-            steps: 0,
+            steps,
             is_abandoned: false,
         }
     }
@@ -100,9 +102,9 @@ impl<'a> Scheduler<'a> {
             if run.path.given_up != run.given_up.len() {
                 run.take_in_unread();
             }
-            self.steps += 1;
+            *self.steps += 1;
             run.terms.set_site(run.path.address);
-            let flow = if self.steps > MOST_STEPS || run.terms.count() > MOST_NODES {
+            let flow = if *self.steps > MOST_STEPS || run.terms.count() > MOST_NODES {
                 Err(Unreadable::new(format!(
                     "the code takes more than {MOST_STEPS} instructions or {MOST_NODES} operations, over all its paths"
                 )))
@@ -246,7 +248,7 @@ impl<'a> Scheduler<'a> {
             repeated.round += 1;
             repeated.open_rounds += u32::from(repeated.open_rounds > 0 || repeated.condition != condition);
             repeated.condition = condition;
-            if repeated.open_rounds > 1 && self.steps - repeated.start > most_steps {
+            if repeated.open_rounds > 1 && *self.steps - repeated.start > most_steps {
                 // Inputs that have long stopped leaving may never do so. The others need not share their fate.
                 if repeated.round > 2 * u64::from(most_rounds) {
                     return Err(Unreadable::new(format!("its loop runs more than {most_rounds} rounds")));
@@ -263,7 +265,7 @@ impl<'a> Scheduler<'a> {
                     "it starts a loop that depends on the input, and takes more than {most_steps} instructions"
                 )));
             }
-            frame.loops.push(Loop { head, round: 0, open_rounds: 0, condition, start: self.steps });
+            frame.loops.push(Loop { head, round: 0, open_rounds: 0, condition, start: *self.steps });
         }
         run.path.address = to;
         Ok(())

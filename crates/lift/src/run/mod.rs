@@ -283,6 +283,7 @@ fn lift_here(
     parameters: &[Parameter],
 ) -> Result<Program, LiftError> {
     let mut lessons = Lessons::default();
+    let mut steps = 0;
     for attempt in 1.. {
         let path = Path {
             address: 0,
@@ -306,7 +307,7 @@ fn lift_here(
             unread: Vec::new(),
             given_up: Vec::new(),
         };
-        let has_returned = Scheduler::new(machine, &mut lessons).run(&mut run);
+        let has_returned = Scheduler::new(machine, &mut lessons, &mut steps).run(&mut run);
         let Globals { read, written } = &run.globals;
         lessons.variables.extend(written.iter().filter(|byte| read.contains_key(byte)));
         if lessons == run.lessons {

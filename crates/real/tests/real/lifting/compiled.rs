@@ -98,6 +98,7 @@ fn what_cannot_be_followed_is_a_condition_that_names_its_place() {
         ("counter", "a variable that the code changes"),
         ("flags", "the exception flags"),
         ("endless", "more than 66 rounds"),
+        ("endless_by_jumps", "more than"),
         ("unknown_instruction", "`rdtsc` at cc-O2.so+0x"),
         ("wild_jump", "an address that cannot be worked out"),
         ("wild_load", "lies in no known table"),

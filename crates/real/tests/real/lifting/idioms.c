@@ -134,6 +134,17 @@ double flags(double x, double y) {
     return x < 0 ? fetestexcept(FE_INEXACT) : y;
 }
 
+// A loop that never ends, and whose jump goes to one of two places.
+double endless_by_jumps(double x, double y) {
+    void *volatile next = &&first;
+    if (x > 0) return y;
+first:
+    y += 1;
+second:
+    next = x < y ? &&second : next;
+    goto *next;
+}
+
 double endless(double x, double y) {
     while (x < 0) x += 0x1p-20, y += 1;
     return y;
