@@ -133,7 +133,7 @@ impl Analysis<'_> {
             bits.pattern.as_ref().filter(|own| own.format == format && own.shift == 0)
             && *cleared <= format.fraction_bits()
         {
-            return self.truncated(id, float, *cleared, format);
+            return self.truncated(id, (float, bits), *cleared, format);
         }
         let [low, high] =
             [bits.range.low, bits.range.high].map(|end| end.to_integer().expect("an integer") as u128);
@@ -188,16 +188,31 @@ impl Analysis<'_> {
         Ok(signed(Number { digits: format.precision(), ..magnitude }))
     }
 
-    /// A float without its last bits. That is a rounding toward zero, whatever the binade is.
-    fn truncated(&mut self, id: Id, float: &Rc<Number>, cleared: u32, format: Format) -> Step<Value> {
+    /// A float without its last bits. That is a rounding toward zero, whatever the binade is. `bits` is the result's pattern.
+    fn truncated(
+        &mut self,
+        id: Id,
+        (float, bits): (&Rc<Number>, &Number),
+        cleared: u32,
+        format: Format,
+    ) -> Step<Value> {
         let unit = |magnitude: Real| ulp_exponent(format, magnitude.binade()) + i64::from(cleared);
         if cleared == 0 || float.grain >= unit(float.range.most()) {
             return Ok(Value::Finite(float.clone()));
         }
         let cut = |end: Real| end.rounded_to(unit(end), Rounding::TowardZero);
-        let error = rounding_error(Rounding::TowardZero, float.range, unit(float.range.most()));
-        let symbol = self.new_error()?;
-        let shape = float.shape.clone().map(|form| Rc::new(form.plus_constant(error).sealed(symbol, None)));
+        let [low, high] =
+            [bits.range.low, bits.range.high].map(|end| end.to_integer().expect("an integer") as u128);
+        let binade = Binade::of(format, low);
+        let shape = if bits.shape.is_ok() && binade.reaches(format, high) {
+            // The pattern has this error already. So it still cancels against another float that is made from that.
+            let magnitude = bits.plus(&integer(-binade.offset)).scaled(binade.unit);
+            if Float::from_bits(format, low).is_negative() { magnitude.negated() } else { magnitude }.shape
+        } else {
+            let error = rounding_error(Rounding::TowardZero, float.range, unit(float.range.most()));
+            let symbol = self.new_error()?;
+            float.shape.clone().map(|form| Rc::new(form.plus_constant(error).sealed(symbol, None)))
+        };
         Ok(Value::Finite(Rc::new(Number {
             grain: float.grain.max(unit(float.range.least())),
             digits: format.precision() - cleared,
