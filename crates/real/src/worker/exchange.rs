@@ -10,7 +10,7 @@ use halfway_float::{MAX_ARGUMENTS, MAX_INPUTS, Rounding, Type};
 use memmap2::MmapRaw;
 
 /// The most rows in one request: enough to make its two context switches negligible.
-pub(super) const MOST_ROWS: usize = 16384;
+pub(super) const MOST_ROWS: usize = 65536;
 
 /// The most values that a function is called with. The column after theirs is the result's.
 pub(crate) const RESULT: usize = MAX_ARGUMENTS;

@@ -22,7 +22,7 @@
 // The constants and the structures are those of exchange.rs and process.rs, which describe them.
 enum { SOCKET = 3, DONE = '+', CANNOT_LOAD = '-' };
 enum { DESCRIBE = 'd', COPY_PAGE = 'p', PAGE = 4096 };
-enum { RESULT = 8, COLUMNS = 264, COLUMN_BYTES = 16 * 16384 + 64 };
+enum { RESULT = 8, COLUMNS = 264, COLUMN_BYTES = 16 * 65536 + 64 };
 enum { INTEGER, VECTOR, STACK };
 
 typedef struct {
@@ -90,6 +90,43 @@ static uint32_t raised(void) {
     const int set = fetestexcept(FE_ALL_EXCEPT);
     for (int at = 0; at < 5; at++) code |= (uint32_t)((set & flags[at]) != 0) << at;
     return code;
+}
+
+// The loop for a function of up to three floats of one size, which most are. With `bytes` and `arity` constant, the
+// arguments go straight from their columns to the registers.
+static inline __attribute__((always_inline)) void call_on_floats(void *function, uint8_t bytes, int arity, Exchange *exchange) {
+    const Slot slot = {.lane_bytes = bytes};
+    const Vector zero = {0, 0};
+#ifdef __x86_64__
+    const int has_avx = __builtin_cpu_supports("avx");
+#endif
+    for (uint64_t row = 0, rows = exchange->rows; row < rows; row++) {
+#ifdef __x86_64__
+        if (has_avx) __asm__ volatile("vzeroupper");
+        Vector (*const call)(Vector, ...) = function;
+#else
+        Vector (*const call)(Vector, Vector, Vector) = function;
+#endif
+        const Vector bits = call(load(exchange->columns[0], slot, row),
+                                 arity > 1 ? load(exchange->columns[1], slot, row) : zero,
+                                 arity > 2 ? load(exchange->columns[2], slot, row) : zero);
+        store(exchange->columns[RESULT], slot, row, bits);
+        exchange->answered = row + 1;
+    }
+}
+
+// Runs the rows if `call_on_floats` can, and says whether it has.
+static int try_on_floats(void *function, const Layout *layout, Exchange *exchange) {
+    const Slot result = layout->slots[RESULT];
+    if (exchange->gives_exceptions || layout->arity > 3 || result.place != VECTOR || result.lane_bytes > 8) return 0;
+    for (uint32_t at = 0; at < layout->arity; at++) {
+        const Slot slot = layout->slots[at];
+        if (slot.place != VECTOR || slot.index != at || slot.lane_bytes != result.lane_bytes) return 0;
+    }
+    if (result.lane_bytes == 4 && layout->arity == 1) call_on_floats(function, 4, 1, exchange);
+    else if (result.lane_bytes == 4) call_on_floats(function, 4, layout->arity, exchange);
+    else call_on_floats(function, 8, layout->arity, exchange);
+    return 1;
 }
 
 static void call_on_each_row(void *function, const Layout *layout, Exchange *exchange) {
@@ -228,7 +265,7 @@ int main(int count, char **words) {
         if (request == DESCRIBE) describe(function, exchange);
         else if (request == COPY_PAGE) memcpy(columns[0], (const void *)(uintptr_t)exchange->rows, PAGE);
         else if (layout.is_loop) ((Loop *)function)(columns, exchange->rows, &exchange->answered);
-        else call_on_each_row(function, &layout, exchange);
+        else if (!try_on_floats(function, &layout, exchange)) call_on_each_row(function, &layout, exchange);
         fflush(stdout);
     }
     _exit(0);
