@@ -21,6 +21,7 @@ pub(super) trait Word: Copy + Into<u128> {
 macro_rules! words {
     ($($word:ty),*) => {$(
         impl Word for $word {
+            #[inline]
             fn cut(bits: u128) -> Self {
                 bits as Self
             }

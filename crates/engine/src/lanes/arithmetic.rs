@@ -162,6 +162,9 @@ impl Emitter {
     pub(super) fn scale_b(&mut self, x: Number, power: Reg, format: Format, env: Env) -> Option<Reg> {
         /// Beyond this exponent every carrier's result has overflowed, or is below half the least subnormal.
         const REACH: i32 = 1100;
+        if x.extent.fits(Format::F32) && Format::F32.contains(format) {
+            return self.scale_narrow(x, power, format, env);
+        }
         let (exponent, significand, special) = self.split(x.reg);
         let power = self.clamp_signed(power, 2 * REACH);
         let total = self.bits(BitOp::Add, exponent, power);
@@ -181,6 +184,18 @@ impl Emitter {
             Number { reg: second, extent: extent(1) },
         ];
         self.arith(Operation::Mul, &factors, format, env)
+    }
+
+    /// The same within binary32's range, where the power of two is one binary64 and the product is exact.
+    fn scale_narrow(&mut self, x: Number, power: Reg, format: Format, env: Env) -> Option<Reg> {
+        /// Binary32's numbers span 277 binades, so this takes any of them beyond the largest, or below half the least.
+        const REACH: i32 = 280;
+        let power = self.clamp_signed(power, REACH);
+        let field = self.bits_with(BitOp::Add, power, Format::F64.bias() as u128);
+        let field = self.emit(LaneOp::Extend, &[field], Kind::W64);
+        let reg = self.shift(field, Format::F64.fraction_bits() as i32);
+        let factor = Number { reg, extent: Extent { precision: 1, grain: -REACH, top: REACH + 1 } };
+        self.arith(Operation::Mul, &[x, factor], format, env)
     }
 
     /// A 32-bit signed integer confined to `-limit..=limit`.

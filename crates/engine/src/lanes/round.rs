@@ -17,12 +17,27 @@ impl Emitter {
             (Format::F32, Format::F16) if in_hardware && self.has_half && rounding != Rounding::Odd => {
                 self.emit(LaneOp::RoundHalf(rounding), &[x], Kind::W32)
             }
+            (Format::F64, Format::F16) if self.has_half && rounding == Rounding::NearestEven => {
+                let single = self.narrow_for_half(x);
+                self.round(single, format, rounding)
+            }
             _ if carrier.exponent_bits() == format.exponent_bits() => self.drop_low_bits(x, format, rounding),
             _ => {
                 let rounded = self.round_by_scaling(x, format, rounding);
                 self.limit(rounded, x, format, rounding)
             }
         }
+    }
+
+    /// A binary32 that rounds to nearest to the same binary16 as a binary64 does. That is the binary64 rounded to odd
+    /// at 24 bits, which a NaN survives. Narrowing it is exact, but far outside binary16's range, where it does no harm.
+    fn narrow_for_half(&mut self, x: Reg) -> Reg {
+        let low = (1 << (Format::F64.precision() - Format::F32.precision())) - 1;
+        let lost = self.bits_with(BitOp::And, x, low);
+        let sticky = self.bits_with(BitOp::Add, lost, low);
+        let odd = self.bits(BitOp::Or, x, sticky);
+        let cut = self.bits_with(BitOp::And, odd, !low);
+        self.emit(LaneOp::Narrow(Rounding::NearestEven), &[cut], Kind::W32)
     }
 
     /// With one exponent range, rounding is an addition to the pattern: carries take care of binades,
