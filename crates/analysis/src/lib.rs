@@ -6,4 +6,4 @@ mod tiles;
 
 pub use extent::{Extent, extents};
 pub use substitute::{Substitution, Variable, nan_bits_observed};
-pub use tiles::{Classifier, Likeness, Stratum, Wanted};
+pub use tiles::{Classifier, Likeness, Monotone, Stratum, Wanted};

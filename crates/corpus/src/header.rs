@@ -189,7 +189,14 @@ impl Header {
         }
         // The rest often follows from the above, and would only bury the cause.
         if found.iter().all(Option::is_none) {
-            let names = self.settings.keys().chain(other.settings.keys()).filter(|name| *name != PLAN);
+            // These two follow from a sweep's plan, and so may differ from those of a release that recorded none.
+            let is_mixed = self.plan().is_some() != other.plan().is_some();
+            let of_plan: &[&str] = if is_mixed { &[PLAN, "reductions", "chunk-size"] } else { &[PLAN] };
+            let names = self
+                .settings
+                .keys()
+                .chain(other.settings.keys())
+                .filter(|name| !of_plan.contains(&name.as_str()));
             for name in names.collect::<BTreeSet<_>>() {
                 let [was, now] = [self, other].map(|header| or_none(header.settings.get(name)));
                 found.push(Difference::between(&format!("the setting `{name}`"), was, now));

@@ -1,12 +1,12 @@
 //! `z` as a polynomial with integer coefficients and a proved error. All arithmetic on it is exact.
 
 use halfway_corpus::Hardness;
+use halfway_oracle::taylor::{DEGREE, Model};
 use rug::float::Round;
 use rug::{Float, Integer};
 
 use crate::grid::Span;
 use crate::hardness::Scale;
-use crate::taylor::{DEGREE, Model};
 
 /// Widens a bound that was summed in binary64, by far more than a few hundred roundings can take from it.
 pub(crate) const SLACK: f64 = 1.0 + 1.0 / (1u64 << 40) as f64;

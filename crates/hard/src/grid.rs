@@ -6,9 +6,9 @@
 use std::ops::Range;
 
 use halfway_float::{Exact, Float, Format};
+use halfway_functions::Interval;
+use halfway_oracle::taylor::{Model, Real};
 use rug::{Integer, Rational};
-
-use crate::taylor::{Interval, Model, Real};
 
 /// Successive bit patterns with one sign and one exponent field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,12 +2,12 @@
 
 use halfway_corpus::Hardness;
 use halfway_float::Format;
+use halfway_functions::{End, Interval};
 use halfway_oracle::{Enclosure, at_precision};
 use rug::Float;
 use rug::float::Round;
 
 use crate::problem::{GUARD_BITS, Problem};
-use crate::taylor::{End, Interval};
 
 /// A hard or an exact input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

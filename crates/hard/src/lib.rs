@@ -40,9 +40,7 @@ mod plan;
 mod problem;
 mod progression;
 mod search;
-mod structure;
 mod tally;
-mod taylor;
 
 pub use generate::generate;
 pub use halfway_lattice::lefevre::Simd;

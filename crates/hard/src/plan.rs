@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use halfway_float::Float;
+use halfway_oracle::taylor::{Image, Real};
 use halfway_search::run::Fingerprint;
 use rayon::prelude::*;
 
@@ -13,7 +14,6 @@ use crate::hardness::{Scale, Standing};
 use crate::problem::{Error, Method, Problem};
 use crate::progression::Layout;
 use crate::search::enclose;
-use crate::taylor::{Image, Real};
 
 /// The work in a chunk, in the units of [`cost`].
 const CHUNK: f64 = 5e7;

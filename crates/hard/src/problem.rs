@@ -5,10 +5,10 @@ use std::sync::OnceLock;
 use halfway_engine::cuda::CudaError;
 use halfway_float::{Format, Parameter, Rounding, Signature};
 use halfway_oracle::Oracle;
+use halfway_oracle::taylor::Structure;
 use halfway_program::formula::{Formula, Term};
 
 use crate::filter::Filter;
-use crate::structure::Structure;
 
 /// The most hard bits that a search may ask for.
 pub const MAX_BITS: u32 = 1000;

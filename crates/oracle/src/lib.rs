@@ -9,12 +9,15 @@ mod exact;
 mod fallback;
 mod fast;
 mod interrupt;
+mod local;
 mod oracle;
 mod single;
+pub mod taylor;
 mod tolerance;
 
 pub use divergence::{Against, Cause, Divergence, Run, first_divergence, first_rounding_divergence};
 pub use fast::{Fast, expand_functions};
 pub use interrupt::{Interrupted, at_precision, interruptible, is_interrupted, unless_interrupted};
+pub use local::{LOCAL_VALUES, LocalForm};
 pub use oracle::{Enclosure, Oracle, Undecided};
 pub use tolerance::{Measure, Tolerance};

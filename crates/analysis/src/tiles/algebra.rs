@@ -88,6 +88,7 @@ pub(super) enum Recipe {
     Product(TermId, TermId),
     Quotient(TermId, TermId),
     Abs(TermId),
+    Root(Value),
     Compare(Predicate, Value, Value),
     Select(TermId, Value, Value),
     Round(TermId, RoundingRule),
@@ -225,15 +226,15 @@ impl Algebra {
         }
     }
 
-    /// The square root, known as operation `tag`. An even power of two moves out, halved.
-    pub fn root(&mut self, tag: usize, x: Value) -> Value {
+    /// The square root. An even power of two moves out, halved.
+    pub fn root(&mut self, x: Value) -> Value {
         match self.sign(x) {
             _ if x.is_zero() || x.is_nan() || x == Value::INFINITY => x,
             Some(true) => Value::NAN,
             _ => {
                 let reduced = Value { scale: x.scale & 1, ..x };
                 let derive = |this: &mut Self| Ok(this.whole_facts(reduced).root());
-                self.cook(Recipe::Other(tag, [reduced; 3]), derive).times_power(false, x.scale >> 1)
+                self.cook(Recipe::Root(reduced), derive).times_power(false, x.scale >> 1)
             }
         }
     }

@@ -15,6 +15,7 @@ mod algebra;
 mod facts;
 mod rounding;
 mod steps;
+mod trend;
 
 use std::collections::HashMap;
 
@@ -23,7 +24,9 @@ use halfway_program::Program;
 use halfway_program::formula::Formula;
 
 use self::algebra::{Algebra, Value};
+use self::facts::binade;
 use self::steps::{Step, StepId, Steps};
+use self::trend::{Trend, Trends};
 
 /// The values of one argument in a tile.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,6 +73,16 @@ pub enum Likeness {
         /// Where this differs between two tiles, the results of one are negated in the other.
         negative: bool,
     },
+}
+
+/// An argument in which both sides are defined and monotone on a tile, whatever the others are. So where they give one
+/// and the same result for two of its values, they agree on all between.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Monotone {
+    /// Its position.
+    pub argument: usize,
+    /// About how many ulps the result moves as it runs through the tile.
+    pub ulps: f64,
 }
 
 /// All that decides a tile's counts.
@@ -176,5 +189,29 @@ impl Classifier {
         let class = *self.known.entry(signature).or_insert(self.classes);
         self.classes = self.classes.max(class + 1);
         Likeness::Class { class, negative: frame.negative }
+    }
+
+    /// The monotone arguments of the tile that was classified last.
+    pub fn monotone_arguments(&self, tile: &[(Stratum, u32)]) -> Vec<Monotone> {
+        /// Trends are found by recursion, as deep as the code is long.
+        const MOST_STEPS: usize = 1000;
+        let [got, want, _, undefined] = self.outputs.map(|step| self.values[step]);
+        let is_fit = undefined.is_zero() && !self.with_rounding_errors && self.steps.len() <= MOST_STEPS;
+        let Some(format) = self.result.format().filter(|_| is_fit) else { return Vec::new() };
+        let most = self.algebra.whole_facts(got).most().max(self.algebra.whole_facts(want).most());
+        let ulp = f64::from(format.ulp_exponent(binade(most).min(format.max_exponent()))).exp2();
+        let monotone = |argument: usize| {
+            let mut trends = Trends::new(&self.algebra, argument);
+            let mut change = |result| match trends.of(result) {
+                Trend::Fixed => Some(0.0),
+                Trend::Monotone { change, .. } => Some(change),
+                Trend::Unknown => None,
+            };
+            Some(Monotone { argument, ulps: change(got)?.max(change(want)?) / ulp })
+        };
+        (0..tile.len())
+            .filter(|&at| matches!(tile[at].0, Stratum::Scaled { .. }))
+            .filter_map(monotone)
+            .collect()
     }
 }

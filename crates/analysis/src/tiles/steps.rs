@@ -285,7 +285,7 @@ fn call(algebra: &mut Algebra, tag: usize, function: Function, mut operands: [Va
     let [x, y] = operands;
     // These two are operations of IEEE 754, of which the algebra knows more.
     if function == Function::Sqrt {
-        return algebra.root(tag, x);
+        return algebra.root(x);
     }
     if function == Function::Recip {
         return algebra.divide(Value::ONE, x);

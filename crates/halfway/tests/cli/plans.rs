@@ -55,10 +55,12 @@ fn an_old_unfinished_search_is_refused_and_left_as_it_is() {
 
 #[test]
 fn an_old_finished_search_is_shown_with_a_warning_and_stays_old() {
-    let (scratch, (_, command, inputs)) = (old_shards(), SEARCHES[2]);
-    scratch
-        .run(&format!("{command} --shard 0/2 -o hard0.hwc --resume"))
-        .success()
-        .stderr_has("earlier release");
-    assert_eq!(merge(&scratch, "hard0.hwc hard1.hwc")["inputs"], json!(inputs));
+    let scratch = old_shards();
+    for (name, command, inputs) in [SEARCHES[0], SEARCHES[2]] {
+        scratch
+            .run(&format!("{command} --shard 0/2 -o {name}0.hwc --resume"))
+            .success()
+            .stderr_has("earlier release");
+        assert_eq!(merge(&scratch, &format!("{name}0.hwc {name}1.hwc"))["inputs"], json!(inputs));
+    }
 }

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use halfway_lattice::Line;
+use halfway_oracle::taylor::DEGREE;
 use rug::{Integer, Rational};
 
 use super::{Halt, Piece, Searcher, Step};
@@ -14,7 +15,6 @@ use crate::cost;
 use crate::expansion::tail;
 use crate::grid::{Region, Unit, halves, length, middle};
 use crate::hardness::{Grade, HardCase};
-use crate::taylor::DEGREE;
 
 /// Up to this many points are looked at one by one, which costs about as much as one more line.
 const FEW_POINTS: u128 = 4;

@@ -8,7 +8,9 @@ mod sheet;
 mod slz;
 
 use halfway_corpus::Hardness;
+use halfway_functions::Interval;
 use halfway_oracle::at_precision;
+use halfway_oracle::taylor::{self, DEGREE, Image, Real};
 use rug::Float;
 
 pub(crate) use self::sheet::{MOST_INTERVALS, MOST_STRIPS, Processor};
@@ -20,7 +22,6 @@ use crate::hardness::{Grade, Grader, HardCase, Scale, Standing};
 use crate::plan::Part;
 use crate::problem::{Error, Method, Problem};
 use crate::tally::{Listener, Tally};
-use crate::taylor::{self, DEGREE, Image, Interval, Real};
 
 /// So few inputs cost less to grade than a model does to make.
 const FEW_INPUTS: i128 = 32;

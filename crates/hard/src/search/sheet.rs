@@ -10,6 +10,7 @@ use std::ops::Range;
 
 use halfway_engine::cuda::CudaError;
 use halfway_lattice::lefevre::{Hit, LANES, Sieve, Simd, Strip};
+use halfway_oracle::taylor::DEGREE;
 use rug::Integer;
 
 use super::{Halt, Piece, Searcher, Step};
@@ -17,7 +18,6 @@ use crate::cost;
 use crate::expansion::{Expansion, SLACK, shifted, upper};
 use crate::gpu::GpuSieve;
 use crate::grid::{Region, length};
-use crate::taylor::DEGREE;
 
 /// The most intervals in a strip. Its set-up is then a fiftieth of its cost.
 pub(crate) const MOST_INTERVALS: i128 = 2048;

@@ -16,13 +16,9 @@ const SEARCH_DEPTH: u32 = 4;
 /// the terms that are added to it.
 const LARGE_POWER: f64 = 20.0;
 
-/// The value of `formula` for these argument nodes.
-pub(super) fn evaluate<'a>(lanes: &'a Lanes, formula: &Formula, arguments: &[Id]) -> Number<'a> {
-    evaluate_as_quotient(lanes, formula, arguments).0
-}
-
-/// The same, with its dividend and its divisor if it ends in a division, or in a product with a constant such as 0.3.
-pub(super) fn evaluate_as_quotient<'a>(
+/// The value of `formula` for these argument nodes, with its dividend and its divisor if it ends in a division, or in
+/// a product with a constant such as 0.3.
+pub(super) fn evaluate<'a>(
     lanes: &'a Lanes,
     formula: &Formula,
     arguments: &[Id],

@@ -7,7 +7,7 @@ use halfway_float::{Env, Float, Format, IntType, Operation, Rounding, Type};
 use halfway_program::{Builder, Id, IntOp, Op, Predicate};
 
 /// `2^exponent`, for a normal result.
-pub(super) const fn two_to(exponent: i32) -> f64 {
+pub(crate) const fn two_to(exponent: i32) -> f64 {
     assert!(-1022 <= exponent && exponent <= 1023);
     f64::from_bits(((exponent + 1023) as u64) << 52)
 }

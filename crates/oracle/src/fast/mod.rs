@@ -14,6 +14,7 @@ mod functions;
 mod lane;
 mod logarithm;
 mod number;
+mod polynomial;
 mod result;
 mod series;
 mod special;
@@ -24,7 +25,9 @@ use halfway_float::{Env, Float, Format, Operation, Type};
 use halfway_program::{Builder, Function, Id, Op, Program};
 
 use self::lane::Lanes;
+pub(crate) use self::lane::two_to;
 use self::number::Number;
+use self::polynomial::Polynomial;
 use crate::Oracle;
 
 /// A result that a program computes in most lanes.
@@ -52,6 +55,9 @@ impl Oracle {
     ///
     /// A spec that is one IEEE operation becomes that one node. No node is an [`Op::Function`]. Other
     /// specs on types wider than binary64 are undecided in every lane.
+    ///
+    /// Here and in the other fast methods, the spec's one argument may be followed by the values of a
+    /// [`crate::LocalForm::polynomial`]. That then stands for the spec.
     pub fn fast(&self, builder: &mut Builder, arguments: &[Id]) -> Fast {
         let result = self.signature().result;
         if let Some(single) = self.single() {
@@ -64,7 +70,10 @@ impl Oracle {
             return Fast::nowhere(builder, result);
         }
         Lanes::with(builder, result, self.rounding(), |lanes| {
-            formula::evaluate(lanes, self.formula(), arguments).round(result, self.env())
+            match self.polynomial(lanes, arguments).zip(result.format()) {
+                Some((polynomial, format)) => polynomial.round(format, self.env()),
+                None => self.number(lanes, arguments).0.round(result, self.env()),
+            }
         })
     }
 
@@ -77,10 +86,22 @@ impl Oracle {
         }
         let result = self.signature().result;
         Lanes::with(builder, result, self.rounding(), |lanes| {
-            let (exact, ratio) = formula::evaluate_as_quotient(lanes, self.formula(), arguments);
+            let (exact, ratio) = self.number(lanes, arguments);
             let error = exact.ulp_error(Number::read(lanes.lane(got)), ratio, result);
             (error.low.id, error.high.id)
         })
+    }
+
+    fn polynomial<'a>(&self, lanes: &'a Lanes, arguments: &[Id]) -> Option<Polynomial<'a>> {
+        Polynomial::among(lanes, arguments, self.signature().arity())
+    }
+
+    /// The spec's value, with its dividend and its divisor if it is a quotient.
+    fn number<'a>(&self, lanes: &'a Lanes, arguments: &[Id]) -> (Number<'a>, Option<[Number<'a>; 2]>) {
+        match self.polynomial(lanes, arguments) {
+            Some(polynomial) => (polynomial.number(), None),
+            None => formula::evaluate(lanes, self.formula(), arguments),
+        }
     }
 
     fn has_numbers(&self) -> bool {

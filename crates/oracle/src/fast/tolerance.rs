@@ -4,10 +4,10 @@ use halfway_float::Rounding::{Down, Up};
 use halfway_float::{Format, Operation, Type};
 use halfway_program::{Builder, Id, Predicate};
 
+use super::Fast;
 use super::bounds::Bounds;
 use super::lane::{Lane, Lanes, two_to};
 use super::number::Number;
-use super::{Fast, formula};
 use crate::tolerance::{extremes, is_rounded};
 use crate::{Measure, Oracle, Tolerance};
 
@@ -130,7 +130,7 @@ impl Oracle {
             let is_right = Known::exactly(lanes.lane(got).compare(Predicate::Equal, lanes.lane(want)));
             let mut passes = Known { holds: lanes.truth(false), fails: lanes.truth(false) };
             if self.has_numbers() {
-                let exact = formula::evaluate(lanes, self.formula(), arguments);
+                let (exact, _) = self.number(lanes, arguments);
                 let got = Number::read(lanes.lane(got));
                 passes = if self.admits_right_results(tolerance) {
                     Known::exactly(lanes.truth(false))
@@ -171,7 +171,7 @@ impl Oracle {
         }
         let ty = self.signature().result;
         Lanes::with(builder, ty, self.rounding(), |lanes| {
-            let exact = formula::evaluate(lanes, self.formula(), arguments);
+            let (exact, _) = self.number(lanes, arguments);
             let Difference { head, rest } = exact.difference_from(Number::read(lanes.lane(got)));
             let (low, high) = (head.plus(rest.low, Down), head.plus(rest.high, Up));
             let mut is_known = !exact.undecided & low.at_most(high);

@@ -2,7 +2,7 @@
 
 use halfway_engine::{Column, Isa, RealError, Scan};
 
-use super::{Detail, Examined, Examiner, RealSides, columns_for};
+use super::{Detail, Examined, Examiner, Form, RealSides, columns_for};
 use crate::{Comparison, Verdict};
 
 /// A row on which the two sides disagree.
@@ -70,11 +70,11 @@ pub struct Checker {
 impl Checker {
     /// A checker for `comparison`.
     pub fn new(comparison: &Comparison) -> Self {
-        let (program, isa) = (comparison.joint_to_scan(), Isa::best());
+        let (program, isa) = (comparison.joint_to_scan(Form::General), Isa::best());
         Self {
             real_sides: RealSides::new(comparison),
             scan: Scan::new(&program, 0, comparison.nan_bits, isa),
-            examiner: Examiner::new(comparison, Detail::Errors, isa),
+            examiner: Examiner::new(comparison, Detail::Errors, Form::General, isa),
             columns: columns_for(&program),
             marked_rows: Vec::new(),
             marked: columns_for(&program),

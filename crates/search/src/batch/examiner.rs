@@ -3,7 +3,7 @@
 use halfway_engine::{Batch, Column, Isa};
 use halfway_program::Program;
 
-use super::{Category, Detail};
+use super::{Category, Detail, Form};
 use crate::{Comparison, Side, Verdict};
 
 #[derive(Clone, Debug)]
@@ -11,6 +11,8 @@ pub(crate) struct Examiner {
     comparison: Comparison,
     batch: Batch,
     category: Program,
+    /// The arguments that come before the inputs.
+    local_values: usize,
 }
 
 /// The results for a batch of marked inputs.
@@ -25,12 +27,17 @@ pub(crate) struct Examined<'a> {
 }
 
 impl Examiner {
-    pub fn new(comparison: &Comparison, detail: Detail, isa: Isa) -> Self {
+    pub fn new(comparison: &Comparison, detail: Detail, form: Form, isa: Isa) -> Self {
         let (batch, category) = (
-            Batch::new(&comparison.joint_to_examine(detail), isa),
+            Batch::new(&comparison.joint_to_examine(detail, form), isa),
             Category::program(comparison.signature().result),
         );
-        Self { comparison: comparison.clone(), batch, category }
+        Self {
+            comparison: comparison.clone(),
+            batch,
+            category,
+            local_values: form.types(comparison.signature().result).len(),
+        }
     }
 
     /// `arguments` has a column for each argument of the joint program.
@@ -42,7 +49,7 @@ impl Examiner {
         Examined {
             comparison,
             category,
-            arguments,
+            arguments: &arguments[self.local_values..],
             outputs,
             unsettled: narrow(2),
             errors: (wide(3), wide(4), narrow(5)),
@@ -83,7 +90,13 @@ impl Examined<'_> {
         (self.outputs[0].get(at), self.outputs[1].get(at))
     }
 
-    /// Bounds on the ULP error of a settled input whose results are finite.
+    /// Whether an input is settled, and its results are finite.
+    #[inline]
+    pub fn has_error(&self, at: usize) -> bool {
+        self.is_settled(at) && self.category(at).is_finite()
+    }
+
+    /// Bounds on the ULP error of such an input.
     #[inline]
     pub fn error(&self, at: usize) -> (f64, f64) {
         (f64::from_bits(self.errors.0[at]), f64::from_bits(self.errors.1[at]))

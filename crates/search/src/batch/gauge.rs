@@ -5,11 +5,11 @@ use std::convert::Infallible;
 use halfway_corpus::Case;
 use halfway_engine::{Batch, Column, Isa, RealError};
 use halfway_float::{Float, Type};
-use halfway_oracle::Tolerance;
-use halfway_program::{IntOp, Predicate, Program};
+use halfway_oracle::{Tolerance, expand_functions};
+use halfway_program::{Builder, IntOp, Predicate, Program};
 
 use super::tolerance::are_finite;
-use super::{Detail, Joint, RealSides, columns_for};
+use super::{Detail, Form, Joint, RealSides, columns_for};
 use crate::{Comparison, Reference, Side};
 
 /// Estimates errors at the speed of the vector engines, and settles those of single rows on request.
@@ -20,6 +20,10 @@ pub struct Gauge {
     real_sides: RealSides,
     batch: Batch,
     columns: Vec<Column>,
+    /// The subject alone, unless it is real.
+    subject: Option<Batch>,
+    /// The rows of `columns` that `batch` is run on.
+    measured: Vec<Column>,
     estimates: Vec<Estimate>,
 }
 
@@ -54,7 +58,7 @@ fn extremes(ty: Type) -> [u128; 2] {
 /// The program whose outputs are the fields of an [`Estimate`].
 fn program(comparison: &Comparison, scale: Tolerance) -> Program {
     let Joint { mut builder, plain: [got, want, unsettled], is_open, .. } =
-        comparison.build_joint(Detail::Results);
+        comparison.build_joint(Detail::Results, Form::General);
     let (ty, arguments) = (comparison.signature().result, builder.arguments());
     let arguments = &arguments[..comparison.signature().arity()];
     let (signed, most) = match &comparison.reference {
@@ -90,6 +94,15 @@ fn program(comparison: &Comparison, scale: Tolerance) -> Program {
     builder.finish_all(&outputs)
 }
 
+/// The subject's result, if it is a model. Guards and the lanes that a function leaves open are not told.
+fn subject_alone(comparison: &Comparison) -> Option<Program> {
+    let Side::Model(program) = &comparison.subject else { return None };
+    let mut builder = Builder::new(program.signature().parameters.clone());
+    let arguments = builder.arguments();
+    let result = expand_functions(&mut builder, program, &arguments).value;
+    Some(builder.finish(result))
+}
+
 impl Gauge {
     /// A gauge on which the errors that `scale` allows go up to 1.
     pub fn new(comparison: &Comparison, scale: Tolerance) -> Self {
@@ -99,6 +112,8 @@ impl Gauge {
             real_sides: RealSides::new(comparison),
             batch: Batch::new(&program, Isa::best()),
             columns: columns_for(&program),
+            subject: subject_alone(comparison).map(|subject| Batch::new(&subject, Isa::best())),
+            measured: columns_for(&program),
             estimates: Vec::new(),
         }
     }
@@ -110,16 +125,39 @@ impl Gauge {
 
     /// Measures every row of `inputs`, which holds one column for each argument.
     pub fn measure(&mut self, inputs: &[&[u128]]) -> Result<(), RealError> {
+        self.measure_after(inputs, 0, |_, _| unreachable!("no row is guessed"))
+    }
+
+    /// The same, but for the first `guessed` rows only the subject is run. `guess` has each one's number and result.
+    pub fn measure_after(
+        &mut self,
+        inputs: &[&[u128]],
+        guessed: usize,
+        guess: impl Fn(usize, u128) -> Estimate,
+    ) -> Result<(), RealError> {
         for (column, values) in self.columns.iter_mut().zip(inputs) {
             column.resize(0);
             column.extend(values.iter().copied());
         }
         self.real_sides.run(&mut self.columns)?;
-        let outputs = self.batch.run_columns(&self.columns);
+        self.estimates.clear();
+        let mut measured = &self.columns;
+        if guessed > 0 {
+            let results = match &mut self.subject {
+                Some(subject) => &subject.run_columns(&self.columns[..inputs.len()])[0],
+                None => &self.columns[inputs.len()],
+            };
+            self.estimates.extend((0..guessed).map(|row| guess(row, results.get(row))));
+            for (rest, all) in self.measured.iter_mut().zip(&self.columns) {
+                rest.resize(0);
+                rest.extend((guessed..all.len()).map(|row| all.get(row)));
+            }
+            measured = &self.measured;
+        }
+        let outputs = self.batch.run_columns(measured);
         let [signed, most] = [0, 1].map(|at| outputs[at].wide().expect("an estimate is in binary64"));
         let estimate =
             |(&signed, &most)| Estimate { signed: f64::from_bits(signed), most: f64::from_bits(most) };
-        self.estimates.clear();
         self.estimates.extend(signed.iter().zip(most).map(estimate));
         Ok(())
     }

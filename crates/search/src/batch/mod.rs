@@ -13,8 +13,8 @@ use std::sync::Arc;
 
 use halfway_engine::real::Cost;
 use halfway_engine::{Column, RealDevice, RealError};
-use halfway_float::Parameter;
-use halfway_oracle::{Fast, expand_functions};
+use halfway_float::{Parameter, Type};
+use halfway_oracle::{Fast, LOCAL_VALUES, expand_functions};
 use halfway_program::{Builder, Id, IntOp, Predicate, Program};
 
 pub(crate) use self::category::Category;
@@ -31,6 +31,27 @@ pub(crate) enum Detail {
     Results,
     /// Three more: binary64 bounds on the ULP error from below and from above, and the [`Category`].
     Errors,
+}
+
+/// How a joint program computes a spec. The values of a [`halfway_oracle::LocalForm`] are its first arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// By its fast form, on any input.
+    General,
+    Polynomial,
+    /// It only compares results, and knows of no tolerance and no error.
+    Constant,
+}
+
+impl Form {
+    /// The types of its values, for a result of this type.
+    pub fn types(self, result: Type) -> Vec<Type> {
+        match self {
+            Self::General => Vec::new(),
+            Self::Polynomial => vec![Type::F64; LOCAL_VALUES],
+            Self::Constant => vec![result],
+        }
+    }
 }
 
 /// The nodes of both sides.
@@ -59,35 +80,40 @@ impl Comparison {
     /// The program whose arguments are the inputs and then the result of each real device. With a tolerance,
     /// its second output is only a stand-in for the reference's result.
     pub(crate) fn joint(&self, detail: Detail) -> Program {
-        let Joint { builder, marking, errors, .. } = self.build_joint(detail);
+        let Joint { builder, marking, errors, .. } = self.build_joint(detail, Form::General);
         builder.finish_all(&[&marking[..], &errors].concat())
     }
 
     /// The joint program for a [`halfway_engine::Scan`]. Where only a wrong result can be beyond the tolerance,
     /// its screen need not measure errors.
-    pub(crate) fn joint_to_scan(&self) -> Program {
-        let Joint { builder, marking, plain, .. } = self.build_joint(Detail::Results);
+    pub(crate) fn joint_to_scan(&self, form: Form) -> Program {
+        let Joint { builder, marking, plain, .. } = self.build_joint(Detail::Results, form);
         let screen = if marking != plain && self.admits_right_results() { &plain[..] } else { &[] };
         builder.finish_all(&[&marking[..], screen].concat())
     }
 
     /// The joint program with the true results, and with one last output more: whether the input is known to
     /// have no defined result.
-    pub(crate) fn joint_to_examine(&self, detail: Detail) -> Program {
+    pub(crate) fn joint_to_examine(&self, detail: Detail, form: Form) -> Program {
         let Joint { builder, marking: [.., unsettled], plain: [got, want, _], errors, undefined, .. } =
-            self.build_joint(detail);
+            self.build_joint(detail, form);
         builder.finish_all(&[&[got, want, unsettled], &errors[..], &[undefined]].concat())
     }
 
-    fn build_joint(&self, detail: Detail) -> Joint {
+    fn build_joint(&self, detail: Detail, form: Form) -> Joint {
         let signature = self.signature();
         let result = |device: Arc<dyn RealDevice>| Parameter {
             name: "result".to_owned(),
             ty: device.signature().result,
         };
         let results = self.real_devices().into_iter().map(result);
-        let mut builder = Builder::new(signature.parameters.iter().cloned().chain(results).collect());
-        let mut arguments = builder.arguments();
+        let of_form =
+            form.types(signature.result).into_iter().map(|ty| Parameter { name: "local".to_owned(), ty });
+        let count = of_form.len();
+        let mut builder =
+            Builder::new(of_form.chain(signature.parameters.iter().cloned()).chain(results).collect());
+        let mut local = builder.arguments();
+        let mut arguments = local.split_off(count);
         let mut real_results = arguments.split_off(signature.arity()).into_iter();
         let mut add = |builder: &mut Builder, side: &Side| match side {
             Side::Model(program) => expand_functions(builder, program, &arguments),
@@ -96,8 +122,12 @@ impl Comparison {
             }
         };
         let got = add(&mut builder, &self.subject);
+        let of_spec = [&arguments[..], &local].concat();
         let want = match &self.reference {
-            Reference::Exact(oracle) => oracle.fast(&mut builder, &arguments),
+            Reference::Exact(_) if form == Form::Constant => {
+                Fast { value: local[0], undecided: builder.truth(false) }
+            }
+            Reference::Exact(oracle) => oracle.fast(&mut builder, &of_spec),
             Reference::Side(side) => add(&mut builder, side),
         };
         let (undefined, undecided) =
@@ -110,13 +140,13 @@ impl Comparison {
         }
         let plain = [got.value, want.value, unsettled];
         let mut marking = plain;
-        if !self.tolerance.is_none() {
-            let stand_in = self.build_stand_in(&mut builder, &arguments, got.value, want.value);
+        if !self.tolerance.is_none() && form != Form::Constant {
+            let stand_in = self.build_stand_in(&mut builder, &of_spec, got.value, want.value);
             marking = [got.value, stand_in.value, builder.int(IntOp::Or, unsettled, stand_in.undecided)];
         }
         let mut errors = Vec::new();
         if detail == Detail::Errors {
-            let (low, high) = self.build_error_bounds(&mut builder, &arguments, got.value, want.value);
+            let (low, high) = self.build_error_bounds(&mut builder, &of_spec, got.value, want.value);
             let may_be_same = !self.admits_right_results();
             errors = vec![low, high, Category::build(&mut builder, got.value, want.value, may_be_same)];
         }
@@ -152,7 +182,9 @@ impl RealSides {
 
     /// The rows to send at once, so that a call's fixed cost is small; `None` if no side is real.
     pub fn batch(&self) -> Option<usize> {
-        let rows = |cost: Cost| (16 * cost.per_call / cost.per_row.max(1)).clamp(1 << 12, 1 << 18) as usize;
+        let rows = |cost: Cost| {
+            (64 * cost.per_call / cost.per_row.max(1)).next_power_of_two().clamp(1 << 12, 1 << 18) as usize
+        };
         self.devices.iter().map(|device| rows(device.cost())).max()
     }
 

@@ -33,6 +33,12 @@ impl Axis {
         }
     }
 
+    /// The values at these positions.
+    pub fn part(&self, positions: impl Iterator<Item = u128>) -> Self {
+        let base = self.nth(0);
+        Self::Listed { base, offsets: positions.map(|at| (self.nth(at) - base) as u64).collect() }
+    }
+
     /// Adds the values to a plan. A list holds products, which follow from their factors, so its ends suffice.
     pub fn add_to(&self, plan: &mut Fingerprint) {
         match self {
@@ -68,6 +74,8 @@ pub(super) struct Grid {
     pub axes: Vec<Axis>,
     /// The axes from this one on span a row; the earlier ones choose it.
     pub first_column: usize,
+    /// If present, only these members of the earlier axes' product are rows.
+    pub chosen_rows: Option<Arc<[u32]>>,
 }
 
 /// The position on each axis of member `index` of their product.
@@ -112,6 +120,7 @@ impl Grid {
         let mut grid = Self {
             axes: arguments.iter().cloned().map(Axis::Values).collect(),
             first_column: arguments.len() - 1,
+            chosen_rows: None,
         };
         while grid.first_column > 0 && grid.width() < LEAST_WIDTH {
             grid.first_column -= 1;
@@ -128,7 +137,20 @@ impl Grid {
     }
 
     pub fn rows(&self) -> u128 {
-        self.row_axes().iter().map(Axis::len).product()
+        let all = || self.row_axes().iter().map(Axis::len).product();
+        self.chosen_rows.as_ref().map_or_else(all, |chosen| chosen.len() as u128)
+    }
+
+    /// Replaces each row axis's column by its values in `count` rows, from `start` on.
+    pub fn fill_rows(&self, start: u128, count: usize, columns: &mut [Column]) {
+        let Some(chosen) = &self.chosen_rows else { return fill(self.row_axes(), start, count, columns) };
+        let mut stride = 1;
+        for (axis, column) in self.row_axes().iter().zip(columns).rev() {
+            let (rows, length) = (chosen[start as usize..][..count].iter(), axis.len() as u32);
+            column.resize(0);
+            column.extend(rows.map(|row| axis.nth((row / stride % length).into())));
+            stride *= length;
+        }
     }
 
     pub fn width(&self) -> u128 {
@@ -139,7 +161,7 @@ impl Grid {
         self.rows() * self.width()
     }
 
-    /// The input with this number.
+    /// The input with this number, in a grid that has all its rows.
     pub fn nth(&self, index: u128) -> Vec<u128> {
         self.axes
             .iter()

@@ -22,7 +22,7 @@ use self::scanner::PlainJob;
 pub use self::slow::SlowPath;
 use self::tally::{Record, UnsettledError};
 use self::walker::Walker;
-use crate::batch::Detail;
+use crate::batch::{Detail, Form};
 use crate::run::{Fingerprint, Run, RunError};
 use crate::{Comparison, Domain};
 
@@ -236,7 +236,7 @@ fn work(comparison: &Comparison, grid: &Grid, engine: Engine) -> u64 {
     /// Lane instructions in a nanosecond, and nanoseconds for a node of the scalar evaluator.
     const RATE: u64 = 150;
     const SCALAR_NODE: u64 = 30;
-    let program = comparison.joint_to_scan();
+    let program = comparison.joint_to_scan(Form::General);
     let real: u64 = comparison.real_devices().iter().map(|device| device.cost().per_row * RATE).sum();
     real + match engine {
         Engine::Scalar => program.nodes().len() as u64 * SCALAR_NODE * RATE,

@@ -39,7 +39,7 @@ impl Meaning for Themselves<'_> {
         visit(&self.0.nth(row * self.0.width() + lane));
     }
 
-    fn mark(&mut self, _: u128) {}
+    fn mark(&mut self, _: u128, _: impl Iterator<Item = u128>) {}
 }
 
 struct Simd<'a> {

@@ -6,7 +6,7 @@ use halfway_engine::Batch;
 
 use super::{Engine, Sweep};
 use crate::Reference;
-use crate::batch::Detail;
+use crate::batch::{Detail, Form};
 
 /// The inputs that are looked at.
 const SAMPLE: usize = 2048;
@@ -86,7 +86,7 @@ impl Sweep {
         let draw = |axis: &super::grid::Axis| (0..SAMPLE).map(|_| axis.nth(rng.u128(..axis.len()))).collect();
         let columns: Vec<Vec<u128>> = self.grid.axes.iter().map(draw).collect();
         let mut outputs = Vec::new();
-        Batch::new(&self.comparison.joint_to_examine(Detail::Errors), self.options.isa)
+        Batch::new(&self.comparison.joint_to_examine(Detail::Errors, Form::General), self.options.isa)
             .run(&columns.iter().map(Vec::as_slice).collect::<Vec<_>>(), &mut outputs);
         let [got, want, unsettled, low, high, _, undefined] = &outputs[..] else {
             unreachable!("these are the outputs with errors")

@@ -30,8 +30,8 @@ pub(super) trait Meaning {
     /// Visits every input that one stands for.
     fn for_each(&self, row: u128, lane: u128, visit: impl FnMut(&[u128]));
 
-    /// Notes that a row has a disagreement.
-    fn mark(&mut self, row: u128);
+    /// Notes that a row has a disagreement, in some of these lanes.
+    fn mark(&mut self, row: u128, lanes: impl Iterator<Item = u128>);
 }
 
 /// The highest upper bound on an error that the oracle could not settle.
@@ -192,7 +192,7 @@ impl<M: Meaning> Counter<'_, '_, '_, M> {
                 if M::IS_PLAIN && !self.sink.is_full() { examined.comparison.signature().arity() } else { 0 }
             ];
         let (mut disagrees, mut first_undefined, mut undefined) = (false, None, 0);
-        for at in span {
+        for at in span.clone() {
             let (got, want) = if examined.is_settled(at) {
                 self.tally.count(examined.category(at), weight);
                 disagrees = true;
@@ -219,7 +219,7 @@ impl<M: Meaning> Counter<'_, '_, '_, M> {
             self.tally.summary.undefined.add(&self.meaning.first(row, places.lane(at)), undefined);
         }
         if disagrees {
-            self.meaning.mark(row);
+            self.meaning.mark(row, span.map(|at| places.lane(at)));
         }
     }
 
@@ -250,9 +250,7 @@ impl<M: Meaning> Counter<'_, '_, '_, M> {
     /// Measures exactly the few settled errors that their bounds do not rule out.
     fn find_worst(&mut self, examined: &Examined, places: &Places) {
         let bar = self.tally.bar;
-        let contends = |&at: &usize| {
-            examined.error(at).1 >= bar && examined.is_settled(at) && examined.category(at).is_finite()
-        };
+        let contends = |&at: &usize| examined.error(at).1 >= bar && examined.has_error(at);
         let contenders: Vec<_> = (0..examined.len()).filter(contends).collect();
         self.tally.bar = contenders.iter().map(|&at| examined.error(at).0).fold(bar, f64::max);
         // The scalar path has seen the unsettled inputs out of turn, so order is judged by comparing inputs.
@@ -279,7 +277,7 @@ impl<M: Meaning> Counter<'_, '_, '_, M> {
 
 impl<M: Meaning> Visitor for Counter<'_, '_, '_, M> {
     #[inline]
-    fn marked(&mut self, row: u128, marks: &Marks) -> Examine {
+    fn marked(&mut self, row: u128, _: u128, marks: &Marks) -> Examine {
         let weight = self.meaning.weight(row);
         let weight = u128::from(weight[0] + weight[1]);
         if weight == 0 || self.tally.with_errors {

@@ -1,5 +1,6 @@
 //! Sweeps and batches against the scalar verdict.
 
+mod local;
 mod plans;
 mod random;
 mod soundness;

@@ -209,6 +209,37 @@ fn term(builder: &mut FormulaBuilder, shape: &Shape) -> TermId {
 pub fn comparison(rng: &mut Rng) -> Comparison {
     let arity = rng.usize(2..=3);
     let format = pick(rng, if arity == 3 && rng.clone().u8(..8) > 0 { &TINY } else { &SMALL });
+    comparison_in(rng, format, arity)
+}
+
+/// The same in a format whose binades are long enough to be taken line by line.
+pub fn comparison_with_long_binades(rng: &mut Rng) -> Comparison {
+    let (arity, format) = (rng.usize(2..=3), pick(rng, &[Format::ieee(5, 8), Format::ieee(6, 7)]));
+    comparison_in(rng, format, arity)
+}
+
+/// A kernel of one binary32 that calls a function, against its own formula.
+pub fn comparison_of_one_float(rng: &mut Rng) -> Comparison {
+    use Function::*;
+    let (format, x) = (Format::F32, Shape::Argument(0));
+    let call =
+        Shape::Call(pick(rng, &[Exp, Log, Sin, Cos, Tanh, Atan, Asin, Cbrt, Log1p, Erfc]), x.clone().into());
+    let shape = match rng.u8(..4) {
+        0 => Shape::Arith(Operation::Sub, vec![call, Shape::Constant(Float::one(format))]),
+        1 => Shape::Arith(pick(rng, &[Operation::Mul, Operation::Div, Operation::Add]), vec![call, x]),
+        _ => call,
+    };
+    let (signature, mut builder) = (Signature::of(&[Type::F32], Type::F32), FormulaBuilder::default());
+    let usual = if rng.bool() { Rounding::NearestEven } else { pick(rng, &Rounding::IEEE) };
+    let (mut generator, mut program) =
+        (Generator { rng, format, leaves: Vec::new() }, Builder::with_types(&[Type::F32]));
+    let result = generator.node(&mut program, &shape, format, usual);
+    let root = term(&mut builder, &shape);
+    let oracle = Oracle::new(builder.finish(root, format!("{shape:?}")), signature, usual);
+    Comparison::new(Side::Model(program.finish(result)), Reference::Exact(oracle))
+}
+
+fn comparison_in(rng: &mut Rng, format: Format, arity: usize) -> Comparison {
     let mut leaves: Vec<_> = (0..arity).map(Shape::Argument).collect();
     rng.shuffle(&mut leaves);
     if arity == 3 && rng.u8(..4) > 0 {
@@ -246,6 +277,24 @@ pub fn tolerance(rng: &mut Rng) -> Tolerance {
         }
     }
     tolerance
+}
+
+/// One or two runs of about a binade for each argument, at most `most` inputs in all.
+pub fn few_binades(rng: &mut Rng, signature: &Signature, most: u128) -> Domain {
+    loop {
+        let values = |ty: Type| {
+            let (binade, count) = (1 << ty.format().unwrap().fraction_bits(), rng.usize(1..=2));
+            let run = |_| {
+                let first = rng.u128(..=ty.mask()) / binade * binade;
+                first..=ty.mask().min(first + binade - 1 + [0, 0, binade, rng.u128(..binade)][rng.usize(..4)])
+            };
+            Values::from_runs(ty, (0..count).map(run).collect::<Vec<_>>()).unwrap()
+        };
+        let domain = Domain::new(signature, signature.types().into_iter().map(values).collect());
+        if domain.size().unwrap() <= most {
+            return domain;
+        }
+    }
 }
 
 /// Whole arguments, single values and lopsided ranges, at most `most` inputs in all.

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use halfway_engine::Isa;
+use halfway_float::Signature;
 use halfway_search::{Checker, Comparison, Domain, Engine, Reference, Side, SweepOptions, Verdict};
 
 use crate::random;
 use crate::support::{Found, scale, sweep};
 
-fn describe(comparison: &Comparison, domain: &Domain) -> String {
+pub fn describe(comparison: &Comparison, domain: &Domain) -> String {
     let side =
         |side: &Side| if let Side::Model(program) = side { program.to_string() } else { String::new() };
     let reference = match &comparison.reference {
@@ -34,24 +35,40 @@ fn assert_same(got: &Found, want: &Found, context: impl Fn() -> String) {
 
 #[test]
 fn reductions_change_nothing() {
-    compare_with_plain_sweeps(150 * scale(), 1 << 19, random::comparison);
+    compare_with_plain_sweeps(150 * scale(), (random::domain, 1 << 19), random::comparison, &OF_TILES);
 }
 
 #[test]
 fn reductions_change_nothing_under_a_tolerance() {
-    compare_with_plain_sweeps(100 * scale(), 1 << 15, with_tolerance);
+    compare_with_plain_sweeps(100 * scale(), (random::domain, 1 << 15), with_tolerance, &OF_TILES);
 }
+
+#[test]
+fn skipping_lines_changes_nothing() {
+    let draw = |rng: &mut Rng| {
+        let tolerance = if rng.u8(..4) == 0 { random::tolerance(rng) } else { Default::default() };
+        Comparison { tolerance, ..random::comparison_with_long_binades(rng) }
+    };
+    compare_with_plain_sweeps(80 * scale(), (random::few_binades, 1 << 21), draw, &["monotony"]);
+}
+
+const OF_TILES: [&str; 4] = ["product", "sign", "scale", "equal-blocks"];
 
 fn with_tolerance(rng: &mut Rng) -> Comparison {
     Comparison { tolerance: random::tolerance(rng), ..random::comparison(rng) }
 }
 
-fn compare_with_plain_sweeps(seeds: u64, most_inputs: u128, draw: fn(&mut Rng) -> Comparison) {
+fn compare_with_plain_sweeps(
+    seeds: u64,
+    (domain, most_inputs): (fn(&mut Rng, &Signature, u128) -> Domain, u128),
+    draw: fn(&mut Rng) -> Comparison,
+    expected: &[&str],
+) {
     let mut used = BTreeMap::new();
     for seed in 0..seeds {
         let rng = &mut Rng::with_seed(seed);
         let comparison = draw(rng);
-        let domain = random::domain(rng, comparison.signature(), most_inputs);
+        let domain = domain(rng, comparison.signature(), most_inputs);
         let (keep, shards) = ([1, 300, 20_000][rng.usize(..3)], [1, 1, 3][rng.usize(..3)]);
         let context = || format!("seed {seed}: {}", describe(&comparison, &domain));
         let plain = SweepOptions { reduce: false, engine: Engine::Cpu, ..Default::default() };
@@ -67,7 +84,7 @@ fn compare_with_plain_sweeps(seeds: u64, most_inputs: u128, draw: fn(&mut Rng) -
         reductions.into_iter().for_each(|name| *used.entry(name).or_insert(0) += 1);
     }
     assert!(
-        used.len() == 4 && used.values().all(|&count| count > seeds / 10),
+        expected.iter().all(|name| used.get(name) > Some(&(seeds / 10))),
         "too few reductions were tried: {used:?}"
     );
 }

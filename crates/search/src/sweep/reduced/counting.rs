@@ -2,6 +2,7 @@
 
 use super::Reduced;
 use super::images::Images;
+use super::lines::LineWalker;
 use super::parts::PartMap;
 use crate::Verdict;
 use crate::run::{Chunk, Job, JobError, Plan, Sink};
@@ -41,23 +42,30 @@ impl Meaning for Rows<'_, '_> {
         self.images.for_each(row, lane, |inputs| visit(&inputs));
     }
 
-    fn mark(&mut self, row: u128) {
+    fn mark(&mut self, row: u128, _: impl Iterator<Item = u128>) {
         self.map.set(((row >> self.block_log2) as usize).wrapping_add(self.offset), true);
     }
 }
 
 impl Job for CountingJob<'_> {
-    type Worker = Walker;
+    /// With the code for lines along each variable, once that has been needed.
+    type Worker = (Walker, Vec<Option<LineWalker>>);
 
     fn plan(&self) -> Plan {
         Plan::ascending(self.reduced.parts.count + 1)
     }
 
-    fn worker(&self) -> Result<Walker, JobError> {
-        Ok(self.reduced.walker(self.sweep.detail(), self.sweep.options.isa))
+    fn worker(&self) -> Result<Self::Worker, JobError> {
+        let along = self.reduced.space.variables.iter().map(|_| None).collect();
+        Ok((self.reduced.walker(self.sweep.detail(), self.sweep.options.isa), along))
     }
 
-    fn run(&self, walker: &mut Walker, chunk: u64, sink: &mut Sink) -> Result<Chunk, JobError> {
+    fn run(
+        &self,
+        (walker, along): &mut Self::Worker,
+        chunk: u64,
+        sink: &mut Sink,
+    ) -> Result<Chunk, JobError> {
         let Reduced { space, parts, .. } = self.reduced;
         let Some(number) = chunk.checked_sub(1) else {
             let mut tally = Tally::new(false, &self.record, chunk);
@@ -74,10 +82,23 @@ impl Job for CountingJob<'_> {
                 continue;
             }
             tally.summary.inputs += covered;
+            let (grid, offset) = (images.grid.clone(), (at * blocks.len()).wrapping_sub(blocks.start));
+            let mut meaning = Rows { images, map: &mut map, offset, block_log2: parts.block_log2 };
+            if let Some(lines) = space.lines[class] {
+                let compile = || {
+                    LineWalker::new(
+                        &space.comparison,
+                        lines.variable,
+                        self.sweep.detail(),
+                        self.sweep.options.isa,
+                    )
+                };
+                let walker = along[lines.variable].get_or_insert_with(compile);
+                walker.count(&grid, lines.segments, &mut meaning, &mut tally, sink)?;
+                continue;
+            }
             tally.summary.evaluated += (part.rows.end - part.rows.start) * width;
-            walker.set_grid(images.grid.clone());
-            let offset = (at * blocks.len()).wrapping_sub(blocks.start);
-            let meaning = Rows { images, map: &mut map, offset, block_log2: parts.block_log2 };
+            walker.set_grid(grid);
             walker.walk(
                 part.rows.start * width..part.rows.end * width,
                 &mut Counter { tally: &mut tally, meaning, sink },

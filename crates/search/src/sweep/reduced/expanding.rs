@@ -59,7 +59,7 @@ struct Expander<'a, 'sink> {
 }
 
 impl Visitor for Expander<'_, '_> {
-    fn marked(&mut self, row: u128, _: &Marks) -> Examine {
+    fn marked(&mut self, row: u128, _: u128, _: &Marks) -> Examine {
         if self.images.weight(row) == [0, 0] { Examine::None } else { Examine::All }
     }
 

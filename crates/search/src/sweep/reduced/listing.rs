@@ -19,7 +19,7 @@ use crate::sweep::{Sweep, chunk_size};
 struct Lister<'a, 'sink>(&'a mut Sink<'sink>);
 
 impl Visitor for Lister<'_, '_> {
-    fn marked(&mut self, _: u128, _: &Marks) -> Examine {
+    fn marked(&mut self, _: u128, _: u128, _: &Marks) -> Examine {
         Examine::All
     }
 

@@ -10,6 +10,7 @@ mod conversions;
 mod counting;
 mod expanding;
 mod images;
+mod lines;
 mod listing;
 mod parts;
 mod product;
@@ -43,6 +44,8 @@ pub enum Reduction {
     Scale,
     /// The sides are equal on whole blocks.
     EqualBlocks,
+    /// They are monotone in an argument, and so agree between two inputs at which they give one result.
+    Monotony,
 }
 
 impl Reduction {
@@ -53,6 +56,7 @@ impl Reduction {
             Self::Sign => "sign",
             Self::Scale => "scale",
             Self::EqualBlocks => "equal-blocks",
+            Self::Monotony => "monotony",
         }
     }
 }
@@ -64,6 +68,7 @@ impl fmt::Display for Reduction {
             Self::Sign => f.write_str("sign symmetry"),
             Self::Scale => f.write_str("scaling by powers of two"),
             Self::EqualBlocks => f.write_str("blocks proved equal"),
+            Self::Monotony => f.write_str("monotony in a small term"),
         }
     }
 }
@@ -106,7 +111,7 @@ impl Reduced {
         &self.reductions
     }
 
-    /// The number of inputs that the first stage evaluates, at most.
+    /// The number of inputs that the first stage evaluates: a bound, but for those of lines.
     pub fn evaluated(&self) -> u128 {
         evaluated(&self.space)
     }
@@ -166,7 +171,7 @@ impl Reduced {
 }
 
 fn evaluated(space: &Space) -> u128 {
-    space.groups.iter().map(|group| group.rows * group.lanes).sum()
+    (0..space.lines.len()).map(|class| space.cost(class)).sum()
 }
 
 /// Whether the reduced sweep is clearly the faster. On a small domain either takes no time, and the one
@@ -175,7 +180,8 @@ fn pays(space: &Space, size: u128) -> bool {
     const SMALL: u128 = 1 << 24;
     let cost = |class| {
         let (rows, width) = space.extent(space.first_tile(class));
-        rows.saturating_mul(width.next_multiple_of(64)).saturating_add(CLASS_COST)
+        let whole = rows.saturating_mul(width.next_multiple_of(64));
+        space.lines[class].map_or(whole, |lines| lines.cost).saturating_add(CLASS_COST)
     };
     let cost = (0..space.place_of.len()).map(cost).fold(0, u128::saturating_add);
     if size <= SMALL { evaluated(space) < size } else { cost <= size / 8 * 5 }
@@ -202,7 +208,13 @@ fn reductions(space: &Space) -> Vec<Reduction> {
         .product
         .as_ref()
         .map(|_| Reduction::Product(space.comparison.signature().parameters[0].name.clone()));
-    let others = [(sign, Reduction::Sign), (scale, Reduction::Scale), (equal, Reduction::EqualBlocks)];
+    let has_lines = space.lines.iter().any(Option::is_some);
+    let others = [
+        (sign, Reduction::Sign),
+        (scale, Reduction::Scale),
+        (equal, Reduction::EqualBlocks),
+        (has_lines, Reduction::Monotony),
+    ];
     product
         .into_iter()
         .chain(others.into_iter().filter_map(|(used, reduction)| used.then_some(reduction)))

@@ -21,9 +21,14 @@ pub(super) struct Part {
     pub classes: Range<usize>,
 }
 
-#[derive(Clone, Copy, Debug)]
+/// How some classes of a group are cut up.
+#[derive(Clone, Debug)]
 struct Split {
+    group: usize,
+    /// Positions in the group.
+    among: Range<usize>,
     first_part: u64,
+    /// The rows and the classes of a part.
     rows: u128,
     classes: usize,
 }
@@ -49,36 +54,58 @@ impl Parts {
         };
         let block_log2 = (0..127).find(|&log2| map_bits(log2) >> MAP_BITS_LOG2 == 0).unwrap_or(127);
         let (mut splits, mut count) = (Vec::new(), 0);
-        for group in &space.groups {
-            let width = group.lanes.div_ceil(group.classes.len() as u128);
-            // Enough rows that setting up a class does not matter, and then as many classes as fit.
-            let rows = (size / group.lanes)
-                .max((64 * CLASS_COST).min(size) / width)
-                .clamp(1, group.rows)
-                .next_multiple_of(1 << block_log2);
-            let classes = (size / (rows * width)).clamp(1, group.classes.len() as u128) as usize;
-            splits.push(Split { first_part: count, rows, classes });
-            count += (group.rows.div_ceil(rows) * group.classes.len().div_ceil(classes) as u128) as u64;
+        // The classes that are evaluated whole are cut up together, and so are those of one binade of cost.
+        let kind = |&class: &usize| space.lines[class].map(|lines| lines.cost.ilog2());
+        for (at, group) in space.groups.iter().enumerate() {
+            let mut first = 0;
+            for alike in group.classes.chunk_by(|a, b| kind(a) == kind(b)) {
+                let total: u128 = alike.iter().map(|&class| space.cost(class)).sum();
+                let (rows, cost) = if kind(&alike[0]).is_some() {
+                    (group.rows.next_multiple_of(1 << block_log2), total.div_ceil(alike.len() as u128))
+                } else {
+                    let lanes = total / group.rows;
+                    let width = lanes.div_ceil(alike.len() as u128);
+                    // Enough rows that setting up a class does not matter.
+                    let rows = (size / lanes).max((64 * CLASS_COST).min(size) / width).clamp(1, group.rows);
+                    let rows = rows.next_multiple_of(1 << block_log2);
+                    (rows, rows * width)
+                };
+                let classes = (size / cost).clamp(1, alike.len() as u128) as usize;
+                splits.push(Split {
+                    group: at,
+                    among: first..first + alike.len(),
+                    first_part: count,
+                    rows,
+                    classes,
+                });
+                count += (group.rows.div_ceil(rows) * alike.len().div_ceil(classes) as u128) as u64;
+                first += alike.len();
+            }
         }
         Self { splits, count, block_log2 }
     }
 
+    /// The group and the classes of each split follow from the space.
     pub fn add_to(&self, plan: &mut Fingerprint) {
         let Self { splits, count, block_log2 } = self;
-        plan.number(*count).number(*block_log2).list(splits, |plan, &Split { first_part, rows, classes }| {
-            plan.number(first_part).number(rows).index(classes);
-        });
+        plan.number(*count).number(*block_log2).list(
+            splits,
+            |plan, &Split { first_part, rows, classes, .. }| {
+                plan.number(first_part).number(rows).index(classes);
+            },
+        );
     }
 
     pub fn nth(&self, space: &Space, number: u64) -> Part {
         let at = self.splits.partition_point(|split| split.first_part <= number) - 1;
-        let (group, Split { first_part, rows, classes }) = (&space.groups[at], self.splits[at]);
-        let (index, across) = (number - first_part, group.classes.len().div_ceil(classes) as u64);
-        let (row, class) = (u128::from(index / across) * rows, (index % across) as usize * classes);
+        let Split { group, ref among, first_part, rows, classes } = self.splits[at];
+        let (index, across) = (number - first_part, among.len().div_ceil(classes) as u64);
+        let (row, class) =
+            (u128::from(index / across) * rows, among.start + (index % across) as usize * classes);
         Part {
-            group: at,
-            rows: row..group.rows.min(row + rows),
-            classes: class..group.classes.len().min(class + classes),
+            group,
+            rows: row..space.groups[group].rows.min(row + rows),
+            classes: class..among.end.min(class + classes),
         }
     }
 

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use bitvec::vec::BitVec;
-use halfway_analysis::{Classifier, Likeness, Substitution, Variable, Wanted};
+use halfway_analysis::{Classifier, Likeness, Monotone, Substitution, Variable, Wanted};
 use halfway_oracle::Oracle;
 
 use super::bands::{Band, bands};
+use super::lines::Lines;
 use super::product::Product;
 use crate::run::Fingerprint;
 use crate::sweep::grid::Grid;
@@ -21,10 +22,9 @@ const AGREES: u32 = u32::MAX;
 /// Classes whose rows are alike, because their tiles have the same shapes in all but the last variable.
 #[derive(Debug)]
 pub(super) struct Group {
+    /// First those that are evaluated whole, and then those that go by lines, the cheapest first.
     pub classes: Vec<usize>,
     pub rows: u128,
-    /// The lanes in one row of every class together.
-    pub lanes: u128,
 }
 
 /// The variables are the product, if there is one, and then the other arguments. The last variable spans
@@ -46,6 +46,8 @@ pub(super) struct Space {
     pub groups: Vec<Group>,
     /// For each class, its group and its position there.
     pub place_of: Vec<(u32, u32)>,
+    /// For each class, how its lines are taken, unless it is evaluated whole.
+    pub lines: Vec<Option<Lines>>,
 }
 
 impl Space {
@@ -85,6 +87,7 @@ impl Space {
             starts,
             groups,
             place_of,
+            lines: Vec::new(),
         };
         space.classify(tiles, with_errors)?;
         space.group();
@@ -121,7 +124,12 @@ impl Space {
             let (class, negated) = match likeness {
                 Likeness::Agrees => (AGREES, false),
                 Likeness::Class { class, negative } => {
-                    signs.resize(signs.len().max(class + 1), negative);
+                    if class == signs.len() {
+                        signs.push(negative);
+                        let monotone =
+                            if affordable { classifier.monotone_arguments(&strata) } else { Vec::new() };
+                        self.lines.push(self.lines_of(tile, monotone));
+                    }
                     (class as u32, negative != signs[class])
                 }
             };
@@ -137,21 +145,28 @@ impl Space {
         Some(())
     }
 
+    fn lines_of(&self, tile: usize, monotone: Vec<Monotone>) -> Option<Lines> {
+        let lengths: Vec<_> = self.bands_of(tile).map(|band| band.axis.len()).collect();
+        let is_argument = |one: &Monotone| matches!(self.variables[one.argument], Variable::Argument(_));
+        Lines::plan(monotone.into_iter().filter(is_argument), &lengths)
+    }
+
     fn group(&mut self) {
-        let mut known = HashMap::new();
-        for class in 0..self.starts.len() - 1 {
+        let (mut known, mut classes) = (HashMap::new(), Vec::from_iter(0..self.lines.len()));
+        classes.sort_by_key(|&class| self.lines[class].map(|lines| lines.cost));
+        self.place_of = vec![(0, 0); classes.len()];
+        for class in classes {
             let tile = self.first_tile(class);
-            let (mut shapes, (rows, width)): (Vec<_>, _) =
+            let (mut shapes, (rows, _)): (Vec<_>, _) =
                 (self.bands_of(tile).map(|band| band.shape).collect(), self.extent(tile));
             shapes.pop();
             let at = *known.entry(shapes).or_insert(self.groups.len());
             if at == self.groups.len() {
-                self.groups.push(Group { classes: Vec::new(), rows, lanes: 0 });
+                self.groups.push(Group { classes: Vec::new(), rows });
             }
             let group = &mut self.groups[at];
-            self.place_of.push((at as u32, group.classes.len() as u32));
+            self.place_of[class] = (at as u32, group.classes.len() as u32);
             group.classes.push(class);
-            group.lanes += width;
         }
     }
 
@@ -169,6 +184,11 @@ impl Space {
         plan.list(self.class_of.iter().zip(&self.negated), |plan, (&class, negated)| {
             plan.number(u64::from(class) << 1 | u64::from(*negated));
         });
+        for (class, lines) in self.lines.iter().enumerate() {
+            if let Some(Lines { variable, segments, cost }) = *lines {
+                plan.index(class).index(variable).number(segments).number(cost);
+            }
+        }
     }
 
     pub fn tiles(&self) -> usize {
@@ -189,10 +209,17 @@ impl Space {
         self.bands_of(tile).fold((1, 1), |(rows, width), band| (rows * width, band.axis.len()))
     }
 
+    /// The inputs that a class evaluates, or their like in time if it goes by lines.
+    pub fn cost(&self, class: usize) -> u128 {
+        let (rows, width) = self.extent(self.first_tile(class));
+        self.lines[class].map_or(rows * width, |lines| lines.cost)
+    }
+
     pub fn grid(&self, tile: usize) -> Grid {
         Grid {
             axes: self.bands_of(tile).map(|band| band.axis.clone()).collect(),
             first_column: self.bands.len() - 1,
+            chosen_rows: None,
         }
     }
 
@@ -226,7 +253,7 @@ impl Space {
     }
 }
 
-fn substitute(original: &Comparison, substitution: &Substitution) -> Option<Comparison> {
+pub(super) fn substitute(original: &Comparison, substitution: &Substitution) -> Option<Comparison> {
     let side = |side: &Side| match side {
         Side::Model(program) => substitution.program(program, original.nan_bits).map(Side::Model),
         Side::Real(_) => None,

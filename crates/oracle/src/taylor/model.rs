@@ -5,7 +5,7 @@ use rug::Float;
 use rug::float::Round;
 
 /// The degree at which products and compositions are cut.
-pub(crate) const DEGREE: usize = 8;
+pub const DEGREE: usize = 8;
 
 /// The precision of a bound on a magnitude.
 const BOUND_PRECISION: u32 = 53;
@@ -13,11 +13,12 @@ const BOUND_PRECISION: u32 = 53;
 /// For every `v` in `[-1, 1]`, the function's value lies in `sum terms[i] v^i`. The remainder is part of
 /// the constant term.
 #[derive(Clone, Debug)]
-pub(crate) struct Model {
+pub struct Model {
     terms: Vec<Interval>,
 }
 
 impl Model {
+    /// The same value everywhere.
     pub fn constant(value: Interval) -> Self {
         Self { terms: vec![value] }
     }
@@ -32,6 +33,7 @@ impl Model {
         &self.terms
     }
 
+    /// Whether every term has finite ends.
     pub fn is_finite(&self) -> bool {
         self.terms.iter().all(Interval::is_finite)
     }
@@ -41,6 +43,7 @@ impl Model {
         total_magnitude(&self.terms.iter().map(|term| Interval::point(term.width())).collect::<Vec<_>>())
     }
 
+    /// Its values on `[-1, 1]`.
     pub fn range(&self) -> Interval {
         let (constant, rest) = (&self.terms[0], &self.terms[1..]);
         let Some((linear, rest)) = rest.split_first() else { return constant.clone() };
@@ -59,21 +62,21 @@ impl Model {
         Self { terms: self.terms.iter().map(Interval::middle).collect() }
     }
 
-    pub fn negated(&self) -> Self {
+    pub(super) fn negated(&self) -> Self {
         Self { terms: self.terms.iter().map(Interval::negated).collect() }
     }
 
-    pub fn add(&self, other: &Self) -> Self {
+    pub(super) fn add(&self, other: &Self) -> Self {
         let (long, short) = if self.terms.len() >= other.terms.len() { (self, other) } else { (other, self) };
         let term = |(i, a): (usize, &Interval)| short.terms.get(i).map_or_else(|| a.clone(), |b| a.add(b));
         Self { terms: long.terms.iter().enumerate().map(term).collect() }
     }
 
-    pub fn sub(&self, other: &Self) -> Self {
+    pub(super) fn sub(&self, other: &Self) -> Self {
         self.add(&other.negated())
     }
 
-    pub fn mul(&self, other: &Self) -> Self {
+    pub(super) fn mul(&self, other: &Self) -> Self {
         let mut terms = vec![None; (self.terms.len() + other.terms.len() - 1).min(DEGREE + 1)];
         let mut beyond = Float::new(1);
         for (i, a) in self.terms.iter().enumerate() {
@@ -94,7 +97,7 @@ impl Model {
     ///
     /// For any polynomial `Q`, `A / B = Q + (A - Q B) / B`. Unlike a product with the model of `1 / B`, this
     /// loses nothing where the quotient is smoother than its parts, as `sin(x) / x` is near zero.
-    pub fn div(&self, other: &Self, range: &Interval) -> Option<Self> {
+    pub(super) fn div(&self, other: &Self, range: &Interval) -> Option<Self> {
         let divisor = other.middle();
         if !self.is_finite() || !other.is_finite() || divisor.terms[0].is_zero() {
             return None;
@@ -121,7 +124,7 @@ impl Model {
 
     /// `f` of this function, whose values lie in `range`. `series` gives the first coefficients of `f`
     /// about any part of that range.
-    pub fn compose(
+    pub(super) fn compose(
         &self,
         range: &Interval,
         series: impl Fn(&Interval, usize) -> Option<Vec<Interval>>,
@@ -143,7 +146,7 @@ impl Model {
     ///
     /// For any positive polynomial `S`, `|sqrt(A) - S| <= |A - S^2| / S`. This loses nothing where the root
     /// is nearly a polynomial, as `sqrt(x^2 + 1)` is far from zero.
-    pub fn refined_root(self, square: &Self) -> Self {
+    pub(super) fn refined_root(self, square: &Self) -> Self {
         let root = self.middle();
         let size = root.range();
         if !self.is_finite() || !size.is_above(0) {

@@ -6,18 +6,18 @@
 //! the formula is one analytic function.
 
 mod model;
+mod structure;
 
 use std::cmp::Ordering;
 
 use halfway_float::Rounding;
-use halfway_functions::{Absorbing, Binary, Function, Pairing, Place, Unit, power_series};
-pub(crate) use halfway_functions::{End, Interval};
+use halfway_functions::{Absorbing, Binary, Function, Interval, Pairing, Place, Unit, power_series};
 use halfway_program::formula::{Formula, Term, TermId};
 use rug::ops::Pow;
 use rug::{Float, Integer, Rational};
 
-pub(crate) use self::model::{DEGREE, Model};
-use crate::structure::Structure;
+pub use self::model::{DEGREE, Model};
+pub use self::structure::Structure;
 
 /// Whole exponents up to this are taken by products, which allows a base of either sign and stays exact.
 const SMALL_EXPONENT: u32 = 64;
@@ -27,7 +27,7 @@ const LARGEST_INTEGER_BITS: i32 = 1 << 16;
 
 /// What a term is on all of the arguments.
 #[derive(Clone, Debug)]
-pub(crate) enum Image {
+pub enum Image {
     /// A finite number.
     Real(Real),
     /// Not a number.
@@ -38,8 +38,10 @@ pub(crate) enum Image {
 
 /// A function with finite values.
 #[derive(Clone, Debug)]
-pub(crate) struct Real {
+pub struct Real {
+    /// Its values.
     pub range: Interval,
+    /// `None` where it is not one analytic function.
     pub model: Option<Model>,
 }
 
@@ -228,7 +230,7 @@ impl Image {
 }
 
 /// The image of `formula` on the arguments in `argument`, at the precision of its range.
-pub(crate) fn enclose(formula: &Formula, structure: &Structure, argument: &Real) -> Image {
+pub fn enclose(formula: &Formula, structure: &Structure, argument: &Real) -> Image {
     let mut pass = Pass { structure, argument, images: Vec::with_capacity(formula.terms().len()) };
     for term in formula.terms() {
         let image = pass.choice(term).or_else(|| pass.arithmetic(term));

@@ -1,13 +1,16 @@
 //! Walking a grid on the SIMD engine: a scan marks the inputs that need attention, and those are
 //! gathered into full vectors for a second look.
 
+mod local;
+
 use std::ops::Range;
 
 use halfway_engine::{Column, Isa, Marks, RealError, Scan};
 
+use self::local::Local;
 use super::grid::{Grid, fill};
 use crate::Comparison;
-use crate::batch::{Detail, Examined, Examiner, RealSides, columns_for};
+use crate::batch::{Detail, Examined, Examiner, Form, RealSides, columns_for};
 
 /// The rows whose hoisted values are computed together.
 const ROWS: usize = 1024;
@@ -16,8 +19,8 @@ const MARKED: usize = 1024;
 
 /// What is done with the marked inputs of a walk. They come in order.
 pub(super) trait Visitor {
-    /// Sees marks in a row, and says which of them to examine.
-    fn marked(&mut self, row: u128, marks: &Marks) -> Examine;
+    /// Sees marks in a row, and says which of them to examine. Their lanes count from `first_lane`.
+    fn marked(&mut self, row: u128, first_lane: u128, marks: &Marks) -> Examine;
 
     fn examined(&mut self, examined: &Examined, places: &Places);
 
@@ -89,7 +92,8 @@ impl Loaded {
     }
 
     fn take(&mut self, marks: &Marks, visitor: &mut impl Visitor) {
-        let examine = visitor.marked(self.places.first_row + marks.row as u128, marks);
+        let examine =
+            visitor.marked(self.places.first_row + marks.row as u128, self.places.first_lane, marks);
         if examine == Examine::None {
             return;
         }
@@ -107,6 +111,8 @@ impl Loaded {
 #[derive(Clone, Debug)]
 pub(super) struct Walker {
     scan: Scan,
+    /// What takes the place of `scan` on long runs of one argument, where it can.
+    local: Option<Local>,
     real_sides: RealSides,
     loaded: Loaded,
     grid: Grid,
@@ -120,7 +126,7 @@ impl Walker {
     /// A walker of grids whose rows are spanned by the arguments from `first_column` on, which must be 0
     /// if a side is real.
     pub fn new(comparison: &Comparison, first_column: usize, detail: Detail, isa: Isa) -> Self {
-        let program = comparison.joint_to_scan();
+        let program = comparison.joint_to_scan(Form::General);
         let scan = Scan::new(&program, first_column, comparison.nan_bits, isa);
         let loaded = Loaded {
             columns: columns_for(&program),
@@ -129,12 +135,13 @@ impl Walker {
             lane_count: 0,
             places: Places::default(),
             marked: columns_for(&program),
-            examiner: Examiner::new(comparison, detail, isa),
+            examiner: Examiner::new(comparison, detail, Form::General, isa),
         };
         // 2^28 lane instructions take about 10 ms.
         let stride = ((1 << 28) / scan.work().max(16)).max(64);
         Self {
             scan,
+            local: Local::new(comparison, detail, isa),
             real_sides: RealSides::new(comparison),
             loaded,
             grid: Grid::default(),
@@ -151,6 +158,8 @@ impl Walker {
 
     /// Visits the inputs with these numbers, and examines all that are marked.
     pub fn walk(&mut self, range: Range<u128>, visitor: &mut impl Visitor) -> Result<(), RealError> {
+        // What a walk finds is then the same on whichever thread it runs.
+        self.local.iter_mut().for_each(Local::forget);
         self.advance(range, visitor)?;
         self.flush(visitor);
         Ok(())
@@ -167,6 +176,15 @@ impl Walker {
                 if lane == 0 && lane_count as u128 == self.width { left / lane_count } else { 0 };
             let (rows, lanes) =
                 (row..row_count.min(row + whole_rows.max(1)), lane..lane_count.min(lane + left));
+            let mut lanes = lanes;
+            if let Some(local) = &mut self.local {
+                let is_done;
+                (lanes, is_done) = local.visit(&mut self.loaded, lanes, range.end - range.start, visitor);
+                if is_done {
+                    range.start += lanes.len() as u128;
+                    continue;
+                }
+            }
             range.start += (rows.len() * lanes.len()) as u128;
             self.scan.run(rows, lanes, |marks| self.loaded.take(&marks, visitor));
         }
@@ -193,7 +211,7 @@ impl Walker {
         if row.wrapping_sub(loaded.places.first_row) >= loaded.row_count as u128 {
             loaded.flush(visitor);
             (loaded.places.first_row, loaded.row_count) = (row, (self.rows - row).min(ROWS as u128) as usize);
-            fill(self.grid.row_axes(), row, loaded.row_count, &mut loaded.columns[..first_column]);
+            self.grid.fill_rows(row, loaded.row_count, &mut loaded.columns[..first_column]);
             self.scan.set_rows(&loaded.columns[..first_column]);
         }
         if lane.wrapping_sub(loaded.places.first_lane) >= loaded.lane_count as u128 {
@@ -210,6 +228,7 @@ impl Walker {
             fill(self.grid.lane_axes(), first, count, &mut loaded.columns[first_column..]);
             self.real_sides.run(&mut loaded.columns)?;
             self.scan.set_columns(&loaded.columns[first_column..]);
+            self.local.iter_mut().for_each(Local::unload);
             loaded.lane_count = count;
         }
         Ok(((row - loaded.places.first_row) as usize, (lane - loaded.places.first_lane) as usize))

@@ -1,7 +1,7 @@
 use halfway_float::{Format, Signature};
-use halfway_oracle::{Enclosure, Oracle};
 
 use super::*;
+use crate::{Enclosure, Oracle};
 
 const PRECISION: u32 = 192;
 

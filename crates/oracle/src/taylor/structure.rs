@@ -106,7 +106,7 @@ fn gcd(a: Rational, b: Rational) -> Rational {
 
 /// Facts about a formula.
 #[derive(Clone, Debug)]
-pub(crate) struct Structure {
+pub struct Structure {
     terms: Vec<Dependence>,
     /// Whether one path leads from the variable to the value, so that interval arithmetic is tight.
     pub uses_variable_once: bool,
@@ -119,6 +119,7 @@ pub(crate) struct Structure {
 }
 
 impl Structure {
+    /// The facts about these terms, of which the last is the root.
     pub fn of(terms: &[Term]) -> Self {
         let (mut known, mut paths) = (Vec::new(), Vec::<u32>::new());
         for term in terms {
