@@ -104,6 +104,7 @@ impl Float {
         self.bits & self.format.fraction_mask()
     }
 
+    #[inline]
     fn leading_bit(self) -> bool {
         match self.format.encoding() {
             Encoding::ExplicitLeadingBit => self.bits >> self.format.fraction_bits() & 1 == 1,
@@ -112,6 +113,7 @@ impl Float {
     }
 
     /// The kind of value.
+    #[inline]
     pub fn class(self) -> Class {
         if !self.format.has_infinity() && self.rank() > self.format.largest_rank() {
             return Class::Nan;
@@ -145,6 +147,7 @@ impl Float {
     }
 
     /// Whether this is neither an infinity nor a NaN.
+    #[inline]
     pub fn is_finite(self) -> bool {
         !matches!(self.class(), Class::Infinite | Class::Nan)
     }
@@ -178,7 +181,19 @@ impl Float {
     }
 
     /// The number, if finite. Its significand is the format's own, and its exponent is that of its ulp.
+    #[inline]
     pub fn exact(self) -> Option<Exact> {
+        // With the encoding known, the compiler drops the tests that only the others need.
+        if self.format.encoding() == Encoding::Ieee { self.decoded() } else { self.decoded_rarely() }
+    }
+
+    #[inline(never)]
+    fn decoded_rarely(self) -> Option<Exact> {
+        self.decoded()
+    }
+
+    #[inline(always)]
+    fn decoded(self) -> Option<Exact> {
         self.is_finite().then(|| {
             let significand = u128::from(self.leading_bit()) << self.format.fraction_bits() | self.fraction();
             let exponent = self.format.ulp_exponent(self.exponent_field() as i32 - self.format.bias());

@@ -124,6 +124,19 @@ impl Dyadic {
         if unit <= self.exponent { self.floor(unit) } else { (self.floor(unit - 1) + 1) >> 1u32 }
     }
 
+    /// `self * other / 2^unit` rounded to nearest, modulo `2^256`.
+    #[inline]
+    pub fn rounded_product(self, other: Self, unit: i32) -> Wide {
+        let exponent = self.exponent + other.exponent;
+        match (i64::try_from(self.significand), i64::try_from(other.significand), unit - exponent) {
+            // Up to binary64, one machine multiplication does it.
+            (Ok(x), Ok(y), cut @ 1..128) => {
+                Wide::new((((i128::from(x) * i128::from(y)) >> (cut - 1)) + 1) >> 1)
+            }
+            _ => Self::new(self.significand.wrapping_mul(other.significand), exponent).round(unit),
+        }
+    }
+
     /// The leading `bits` bits.
     #[inline]
     pub fn shortened(self, bits: i32) -> Self {

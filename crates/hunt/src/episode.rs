@@ -160,7 +160,7 @@ impl<'a> Episode<'a> {
             round.truncate(0);
             ascent.propose(&mut self.rng, &mut round);
             round.truncate((self.limit - done) as usize);
-            let Ok(measured) = unless_interrupted(|| gauge.measure(&round.columns())) else { break };
+            let Ok(measured) = unless_interrupted(|| ascent.measure(&round, gauge)) else { break };
             measured?;
             let reports = ascent.absorb(&round, gauge);
             self.count(own, round.len() - reports.len());

@@ -34,7 +34,7 @@ const GRACE: Duration = Duration::from_secs(1);
 const CONFIRMING: Duration = Duration::from_millis(500);
 
 /// Raise this when a generator or the schedule comes to make other candidates: see [`Fingerprint::new`].
-const REVISION: u32 = 2;
+const REVISION: u32 = 3;
 
 /// How long to hunt, and with what.
 #[derive(Clone, Debug, Default)]

@@ -24,7 +24,8 @@ const EPISODE_EFFORT: u64 = 100_000_000;
 /// The most candidates in an episode: about a tenth of a second to make.
 const LARGEST: u64 = 1 << 20;
 
-/// The most nanoseconds that an episode's ascent should take. The longer it is, the higher it gets.
+/// The most nanoseconds that an episode's ascent should take, or half of them if the largest error is wanted for
+/// itself. The longer it is, the higher it gets.
 const ASCENT_EFFORT: u64 = 800_000_000;
 
 /// Nanoseconds for an ascent to make a candidate, and for MPFR to measure one.
@@ -108,8 +109,9 @@ impl Pace {
             false => SETTLING_EFFORT,
         };
         let effort = PROPOSAL_EFFORT + measuring + real.map(side_effort).sum::<u64>();
-        let doublings = self.doublings.saturating_sub(if goal.keeps_record { 3 } else { 1 });
-        let stretch = (ASCENT_EFFORT / effort / (FIRST << doublings)).max(2);
+        let (fewer, longer) = if goal.keeps_record { (2, 2) } else { (1, 1) };
+        let doublings = self.doublings.saturating_sub(fewer);
+        let stretch = (longer * ASCENT_EFFORT / effort / (FIRST << doublings)).max(2);
         Self { doublings, stretch, ..self }
     }
 

@@ -2,23 +2,32 @@
 //!
 //! An error is a smooth envelope, set by the arguments' leading digits, times a noise that their last digits
 //! decide. A *survey* samples the whole domain, *steps* from the best samples find where the envelope is
-//! highest, and there each [`Family`] lines up the roundings that make the noise.
+//! high, and bisection finds each [`Edge`] at which it drops. At such places a [`Family`] lines up the roundings that
+//! make the noise.
 //!
-//! Every candidate is measured by the oracle's fast form. Only one that may break the record goes to MPFR, and
+//! Every candidate is measured by the oracle's fast form, or by its family's [`Fit`]. Only one that may break the record goes to MPFR, and
 //! only one that does is reported.
 
+mod choice;
+mod edges;
 mod family;
+mod fit;
 mod moves;
 mod pool;
 
 use fastrand::Rng;
 use halfway_corpus::{Case, Profile, Record};
+use halfway_engine::RealError;
+use halfway_oracle::Oracle;
 use halfway_search::{Estimate, Gauge, Tolerance};
 
+use self::choice::Choice;
+use self::edges::Edge;
 use self::family::{Family, Seen};
+use self::fit::Fit;
 use self::moves::Moves;
 use self::pool::{Point, Pool};
-use crate::angle::Angle;
+use crate::angle::{Angle, Stride};
 use crate::axis::Scale;
 use crate::random::Draw;
 use crate::scene::Scene;
@@ -31,10 +40,18 @@ pub(crate) const NAME: &str = "ascent";
 pub(crate) const PARTS: usize = 16;
 
 /// The parts that go to families. Of the rest, the survey has a third.
-const FAMILIES: usize = 12;
+const FAMILIES: usize = 14;
 
 /// One part in this many of an ascent passes before its first family starts.
 const WARMING: u64 = 16;
+
+/// A shorter warming than this many rounds is followed by no search for edges, which takes about as many.
+const LEAST_ROUNDS_FOR_EDGES: u64 = 16;
+
+/// One family in this many starts from the pools, however well those at the edges do.
+const FROM_POOLS: u32 = 6;
+
+const LEAST_PART_FOR_A_FIT: usize = 128;
 
 /// The candidates that share one scale, or one parent and one length of step.
 const BURST: usize = 16;
@@ -59,6 +76,7 @@ pub(crate) struct Goal {
 /// One episode's search.
 pub(crate) struct Ascent<'a> {
     space: &'a Space,
+    oracle: Option<&'a Oracle>,
     goal: Goal,
     /// For each argument.
     moves: Vec<Moves<'a>>,
@@ -70,7 +88,12 @@ pub(crate) struct Ascent<'a> {
     /// second would crowd out every place where no family has been yet.
     samples: Pool,
     peaks: Pool,
-    families: Vec<Family>,
+    /// Whether edges are to be sought after the warming, and those that have been begun.
+    seeks_edges: bool,
+    edges: Vec<Edge>,
+    /// Each with its source: 0 for the pools, and then the edges.
+    families: Vec<(Family, usize)>,
+    sources: Choice,
     seen: Seen,
     /// The error of each row of the batch.
     errors: Vec<f64>,
@@ -90,12 +113,17 @@ impl<'a> Ascent<'a> {
             let angle = angles.iter().find(|angle| angle.argument == at).cloned();
             Moves { axis, angle, arity: space.arity() }
         });
+        let warming_rounds = size / (PARTS * part) as u64 / WARMING;
         Self {
             space,
+            oracle: scene.oracle.as_ref(),
             goal,
             moves: moves.collect(),
             part,
-            warming_rounds: size / (PARTS * part) as u64 / WARMING,
+            warming_rounds,
+            seeks_edges: warming_rounds >= LEAST_ROUNDS_FOR_EDGES,
+            edges: Vec::new(),
+            sources: Choice::new(1),
             samples: Pool::new(space),
             peaks: Pool::new(space),
             families: Vec::new(),
@@ -118,13 +146,24 @@ impl<'a> Ascent<'a> {
     /// Fills `batch` with the candidates of one round: first those of the families, in order.
     pub fn propose(&mut self, rng: &mut Rng, batch: &mut Candidates) {
         self.warming_rounds = self.warming_rounds.saturating_sub(1);
+        if self.warming_rounds == 0 && std::mem::take(&mut self.seeks_edges) {
+            let edge = |_| Some(Edge::new(*self.samples.pick(rng)?, &self.moves, rng));
+            self.edges = (0..PARTS).filter_map(edge).collect();
+        }
+        if self.is_probing() {
+            return self
+                .edges
+                .iter()
+                .for_each(|edge| edge.probe(self.space, &self.moves, self.part, rng, batch));
+        }
         while self.warming_rounds == 0
             && self.families.len() < FAMILIES
             && let Some(family) = self.found_family(rng)
         {
-            self.families.push(family);
+            // Those that have a fit come first.
+            self.families.insert(if family.0.fit.is_some() { 0 } else { self.families.len() }, family);
         }
-        for family in &mut self.families {
+        for (family, _) in &mut self.families {
             family.breed(self.space, self.part, rng, &mut self.seen, batch);
         }
         let end = PARTS * self.part;
@@ -138,20 +177,50 @@ impl<'a> Ascent<'a> {
         batch.truncate(end);
     }
 
+    /// Has `gauge` measure a round, or the start of one.
+    pub fn measure(&self, batch: &Candidates, gauge: &mut Gauge) -> Result<(), RealError> {
+        let fitted = self.families.iter().take_while(|(family, _)| family.fit.is_some()).count();
+        let guess = |row: usize, got| self.families[row / self.part].0.estimate(row % self.part, got);
+        gauge.measure_after(&batch.columns(), (fitted * self.part).min(batch.len()), guess)
+    }
+
     /// Learns from a round, or from the start of one, which `gauge` has measured. Returns the rows to report.
     pub fn absorb(&mut self, batch: &Candidates, gauge: &Gauge) -> Vec<usize> {
         let doubts = if self.goal.is_fast { 1 + PARTS * self.part / ROWS_FOR_A_DOUBT } else { usize::MAX };
         let reports = self.screen(gauge, doubts);
         self.offer_samples(batch, self.families.len() * self.part);
-        for (family, errors) in self.families.iter_mut().zip(self.errors.chunks(self.part)) {
+        if self.is_probing() {
+            for (edge, errors) in self.edges.iter_mut().zip(self.errors.chunks(self.part)) {
+                edge.narrow(self.space, errors);
+            }
+            if !self.is_probing() {
+                self.keep_distinct_steps();
+            }
+        }
+        for ((family, _), errors) in self.families.iter_mut().zip(self.errors.chunks(self.part)) {
             family.select(errors);
         }
-        for family in self.families.extract_if(.., |family| family.is_spent()) {
+        for (family, source) in self.families.extract_if(.., |(family, _)| family.is_spent(self.largest)) {
             let peak = family.best(self.space);
+            self.sources.learn(source, peak.error.abs());
             self.profile.iter_mut().for_each(|profile| profile.offer(&peak.row, Some(peak.error.abs())));
             self.peaks.offer(peak);
         }
         reports
+    }
+
+    /// Whether the rounds now belong to the edges.
+    fn is_probing(&self) -> bool {
+        self.edges.iter().any(|edge| !edge.is_found())
+    }
+
+    fn keep_distinct_steps(&mut self) {
+        for edge in std::mem::take(&mut self.edges) {
+            if edge.is_step() && !self.edges.iter().any(|kept| kept.is_like(&edge)) {
+                self.edges.push(edge);
+            }
+        }
+        self.sources = Choice::new(1 + self.edges.len());
     }
 
     /// Fills in the errors, and settles each row that breaks the record, and up to `doubts` that may. Returns
@@ -250,13 +319,29 @@ impl<'a> Ascent<'a> {
         Some(parent)
     }
 
-    /// A family near a good point, whose errors are to have that point's sign.
-    fn found_family(&self, rng: &mut Rng) -> Option<Family> {
-        let parent = self.parent(rng, 2)?;
-        let narrowing = rng.i32(2..=10);
-        let windows =
-            self.moves.iter().zip(parent.row).map(|(moves, bits)| moves.window(rng, bits, narrowing));
-        let (centre, strides): (Vec<_>, _) = windows.unzip();
-        Some(Family::new(self.space.row(|at, _| centre[at]), strides, parent.error < 0.0, rng))
+    /// A family near a good point or an edge, whose errors are to have the sign of those there.
+    fn found_family(&self, rng: &mut Rng) -> Option<(Family, usize)> {
+        let source = if rng.one_in(FROM_POOLS) { 0 } else { self.sources.choose(rng) };
+        let (parent, edge) = match source.checked_sub(1).map(|at| &self.edges[at]) {
+            Some(edge) => (edge.nearby(self.space, rng), Some(edge.argument)),
+            None => (self.parent(rng, 2)?, None),
+        };
+        let centre = self.space.row(|at, axis| match edge == Some(at) && axis.contains(parent.row[at]) {
+            true => parent.row[at],
+            false => self.moves[at].centre_near(rng, parent.row[at]),
+        });
+        let narrowing = rng.i32(5..=10);
+        let strides: Vec<_> =
+            self.moves.iter().zip(centre).map(|(moves, bits)| moves.window(bits, narrowing)).collect();
+        let fit = match (&strides[..], self.oracle, self.share_of(Some(1.0))) {
+            // The neighbours of a large angle lie far apart, and a small family does not repay MPFR's work.
+            ([[Stride { places: 1, .. }, Stride { most: 0, .. }]], Some(oracle), Some(share))
+                if self.part >= LEAST_PART_FOR_A_FIT =>
+            {
+                Fit::new(oracle, &self.space.axes[0], centre[0], share.recip())
+            }
+            _ => None,
+        };
+        Some((Family::new(centre, strides, fit, parent.error < 0.0, rng), source))
     }
 }

@@ -17,6 +17,9 @@ const WIDEST: i32 = 56;
 /// A family's window holds at least two to this many inputs, which is several generations.
 const LEAST_WINDOW_LOG2: i32 = 12;
 
+/// The fewest low bits that a long step draws again.
+const SHORTEST_STEP: i32 = 6;
+
 /// An argument, as an ascent sees it.
 pub(super) struct Moves<'a> {
     pub axis: &'a Axis,
@@ -39,8 +42,13 @@ impl Moves<'_> {
             0..3 if self.arity > 1 => 0,
             3 => rng.i32(1..=precision),
             4 => precision + rng.i32(0..=4),
-            _ => (rng.i32(precision * 2 / 3..=precision) - self.reduced_bits(bits)).max(6),
+            _ => self.reach_keeping(precision - rng.i32(precision * 2 / 3..=precision), bits),
         }
+    }
+
+    /// The same, for a step that keeps this many leading bits.
+    pub fn reach_keeping(&self, kept_bits: i32, bits: u128) -> i32 {
+        (self.axis.grid.precision - kept_bits - self.reduced_bits(bits)).max(SHORTEST_STEP)
     }
 
     /// A value of the range that is up to `2^reach` places from `bits`, on the side where there is room.
@@ -83,22 +91,26 @@ impl Moves<'_> {
         echo.and_then(|number| axis.nearest(number)).filter(|&bits| axis.contains(bits)).unwrap_or(bits)
     }
 
-    /// The centre of a family near `bits`, and the strides that span its window. That is `narrowing` bits within
-    /// the stretch on which the code is linear.
-    pub fn window(&self, rng: &mut Rng, bits: u128, narrowing: i32) -> (u128, [Stride; 2]) {
+    /// A value that is far enough from `bits` to change the roundings that are fixed in a window, and near enough to
+    /// keep the envelope.
+    pub fn centre_near(&self, rng: &mut Rng, bits: u128) -> u128 {
         let precision = self.axis.grid.precision;
-        // Far enough to change the roundings that are fixed in a window, and near enough to keep the envelope.
         let distance = rng.i32(precision * 2 / 5..=precision * 6 / 7);
-        let centre = self.step(rng, bits, distance - self.reduced_bits(bits));
+        self.step(rng, bits, distance - self.reduced_bits(bits))
+    }
+
+    /// The strides that span a family's window. That is `narrowing` bits within the stretch on which the code is linear.
+    pub fn window(&self, centre: u128, narrowing: i32) -> [Stride; 2] {
+        let precision = self.axis.grid.precision;
         let reach = (precision / 2 - narrowing).max(LEAST_WINDOW_LOG2 / self.arity as i32).min(WIDEST);
         match self.angle.as_ref().zip(self.axis.number(centre)) {
             // The neighbours of a large angle are those whose reduced angles are close, wherever in the binade.
             Some((angle, number)) if self.reduced_bits(centre) > 0 => {
                 let span = (precision - 3).clamp(1, WIDEST);
                 let closeness = (precision - reach).min(span - LEAST_WINDOW_LOG2).max(1);
-                (centre, angle.near_periods(number.exponent, span as u32, closeness as u32))
+                angle.near_periods(number.exponent, span as u32, closeness as u32)
             }
-            _ => (centre, [Stride { places: 1, most: 1 << reach }, Stride::default()]),
+            _ => [Stride { places: 1, most: 1 << reach }, Stride::default()],
         }
     }
 }

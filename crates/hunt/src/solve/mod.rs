@@ -117,7 +117,7 @@ impl<'a, 'b> Draft<'a, 'b> {
 
     /// [`Draft::put`] for the value `digits * 2^window.exponent`, which must be in the operand's `window`.
     /// That needs no rounding and no search of the range, so the inner loops use it.
-    #[inline]
+    #[inline(always)]
     fn put_digits(&mut self, operand: usize, window: &Window, digits: Wide) -> Option<()> {
         let Operand::Argument { at, negative, shift } = self.site.operands[operand] else { return None };
         (window.low <= digits && digits <= window.high).then_some(())?;

@@ -66,11 +66,9 @@ impl Draft<'_, '_> {
     }
 
     /// Adds the input whose dividend is nearest to `quotient * divisor`, if the window holds that.
-    #[inline]
+    #[inline(always)]
     fn emit_dividend(&mut self, window: &Window, quotient: Dyadic, divisor: Dyadic) -> Option<()> {
-        let digits = quotient.significand.wrapping_mul(divisor.significand);
-        let product = Dyadic::new(digits, quotient.exponent + divisor.exponent);
-        self.put_digits(DIVIDEND, window, product.round(window.exponent))?;
+        self.put_digits(DIVIDEND, window, quotient.rounded_product(divisor, window.exponent))?;
         self.out.push(&self.row).then_some(())
     }
 }
