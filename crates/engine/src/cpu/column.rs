@@ -93,7 +93,7 @@ impl Column {
         self.len + GROUP
     }
 
-    /// Sets the length. Values that this adds are arbitrary.
+    /// Sets the length. Values that this adds are what a column of inputs last held there, and else arbitrary.
     pub fn resize(&mut self, len: usize) {
         self.len = len;
         let lines = (self.capacity() * self.kind.bits() as usize).div_ceil(8 * size_of::<Line>());

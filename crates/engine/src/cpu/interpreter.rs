@@ -104,6 +104,7 @@ impl Interpreter {
 
 /// Runs a loop as compiled for `isa`. Each loop is a function of its own, which keeps the build quick.
 #[inline(never)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 fn vectorised(isa: Isa, body: impl FnOnce()) {
     #[cfg(target_arch = "x86_64")]
     #[allow(unsafe_code)]
@@ -118,6 +119,7 @@ fn vectorised(isa: Isa, body: impl FnOnce()) {
     body();
 }
 
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 fn store(block: &Column, count: usize, output: &mut Column, at: usize, isa: Isa) {
     if output.kind() != Kind::Mask {
         return with_word!(block.kind(), W => output.words_mut::<W>()[at..][..count].copy_from_slice(&block.words()[..count]));

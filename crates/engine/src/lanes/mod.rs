@@ -187,6 +187,7 @@ impl Lanes {
     }
 
     /// Whether some instruction is beyond vector hardware.
+    #[cfg(all(target_arch = "x86_64", unix))]
     pub fn has_scalar(&self) -> bool {
         self.insts.iter().any(|inst| matches!(inst.op, LaneOp::Scalar(..)) || inst.kind == Kind::W128)
     }

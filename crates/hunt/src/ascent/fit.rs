@@ -70,10 +70,12 @@ impl Fit {
         })
     }
 
-    /// The error of the result `got`, so many places from the centre.
+    /// The error of the result `got`, so many places from the centre. A child that has strayed too far is given none.
     #[inline]
     pub fn estimate(&self, places: i64, got: u128) -> Estimate {
-        if (got ^ self.base) > self.fraction_mask || places.abs() > self.reach {
+        if places.abs() > self.reach {
+            return Estimate { signed: 0.0, most: 0.0 };
+        } else if (got ^ self.base) > self.fraction_mask {
             return Estimate { signed: 0.0, most: f64::INFINITY };
         }
         let spec = self.coefficients.iter().rev().fold(0.0, |sum, term| sum * places as f64 + term);

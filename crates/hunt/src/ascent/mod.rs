@@ -5,8 +5,8 @@
 //! high, and bisection finds each [`Edge`] at which it drops. At such places a [`Family`] lines up the roundings that
 //! make the noise.
 //!
-//! Every candidate is measured by the oracle's fast form, or by its family's [`Fit`]. Only one that may break the record goes to MPFR, and
-//! only one that does is reported.
+//! Every candidate is measured by the oracle's fast form, or by its family's [`Fit`]. Only one that may break the
+//! record goes to MPFR, and only one that does is reported.
 
 mod choice;
 mod edges;
@@ -51,6 +51,7 @@ const LEAST_ROUNDS_FOR_EDGES: u64 = 16;
 /// One family in this many starts from the pools, however well those at the edges do.
 const FROM_POOLS: u32 = 6;
 
+/// A family with fewer children a round does not repay the work that MPFR does for a fit.
 const LEAST_PART_FOR_A_FIT: usize = 128;
 
 /// The candidates that share one scale, or one parent and one length of step.
@@ -151,10 +152,10 @@ impl<'a> Ascent<'a> {
             self.edges = (0..PARTS).filter_map(edge).collect();
         }
         if self.is_probing() {
-            return self
-                .edges
-                .iter()
-                .for_each(|edge| edge.probe(self.space, &self.moves, self.part, rng, batch));
+            for edge in &self.edges {
+                edge.probe(self.space, &self.moves, self.part, rng, batch);
+            }
+            return;
         }
         while self.warming_rounds == 0
             && self.families.len() < FAMILIES
@@ -334,7 +335,7 @@ impl<'a> Ascent<'a> {
         let strides: Vec<_> =
             self.moves.iter().zip(centre).map(|(moves, bits)| moves.window(bits, narrowing)).collect();
         let fit = match (&strides[..], self.oracle, self.share_of(Some(1.0))) {
-            // The neighbours of a large angle lie far apart, and a small family does not repay MPFR's work.
+            // The neighbours of a large angle lie too far apart.
             ([[Stride { places: 1, .. }, Stride { most: 0, .. }]], Some(oracle), Some(share))
                 if self.part >= LEAST_PART_FOR_A_FIT =>
             {

@@ -52,6 +52,8 @@ fn skipping_lines_changes_nothing() {
     compare_with_plain_sweeps(80 * scale(), (random::few_binades, 1 << 21), draw, &["monotony"]);
 }
 
+type DrawDomain = fn(&mut Rng, &Signature, u128) -> Domain;
+
 const OF_TILES: [&str; 4] = ["product", "sign", "scale", "equal-blocks"];
 
 fn with_tolerance(rng: &mut Rng) -> Comparison {
@@ -60,7 +62,7 @@ fn with_tolerance(rng: &mut Rng) -> Comparison {
 
 fn compare_with_plain_sweeps(
     seeds: u64,
-    (domain, most_inputs): (fn(&mut Rng, &Signature, u128) -> Domain, u128),
+    (domain, most_inputs): (DrawDomain, u128),
     draw: fn(&mut Rng) -> Comparison,
     expected: &[&str],
 ) {

@@ -174,9 +174,8 @@ impl Walker {
             let Loaded { row_count, lane_count, .. } = self.loaded;
             let whole_rows =
                 if lane == 0 && lane_count as u128 == self.width { left / lane_count } else { 0 };
-            let (rows, lanes) =
+            let (rows, mut lanes) =
                 (row..row_count.min(row + whole_rows.max(1)), lane..lane_count.min(lane + left));
-            let mut lanes = lanes;
             if let Some(local) = &mut self.local {
                 let is_done;
                 (lanes, is_done) = local.visit(&mut self.loaded, lanes, range.end - range.start, visitor);
