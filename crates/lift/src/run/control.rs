@@ -11,7 +11,7 @@ use super::order::Order;
 use super::{Flow, Lessons, Machine, Path, Run, Unreadable};
 
 /// The instructions that are run, over all paths and all attempts, and the nodes that one attempt makes, dead ones
-/// included. No function of glibc, musl or CORE-MATH takes a quarter of either, and both are reached in about two seconds.
+/// included. No function of glibc, musl or CORE-MATH takes a quarter of either, and both are reached within seconds.
 const MOST_STEPS: u64 = 500_000;
 const MOST_NODES: usize = 400_000;
 /// The instructions that a loop which some inputs leave early may take in all, for each round that it is allowed.
