@@ -45,7 +45,7 @@ impl Line {
 
 /// The sum of `floor((a t + b) / m)` over `t` in `[0, n)`: the lattice points under a line, counted by
 /// rows and by columns in turn.
-fn floor_sum(mut a: Integer, mut b: Integer, mut m: Integer, mut n: Integer) -> Integer {
+pub fn floor_sum(mut a: Integer, mut b: Integer, mut m: Integer, mut n: Integer) -> Integer {
     let mut sum = Integer::new();
     while !n.is_zero() {
         let (whole_a, rest_a) = <(Integer, Integer)>::from(a.div_rem_euc_ref(&m));

@@ -1,8 +1,8 @@
 //! The loop: one strip in each lane. Each pass over the lanes is short and has no branch, so the compiler
-//! turns it into vector code and the processor overlaps its iterations. Everything here is inlined into
-//! the callers in [`super::simd`], which gives it their instructions.
+//! turns it into vector code and the processor overlaps its iterations.
 
 use super::{Hit, LANES, Sieve, Strip};
+use crate::simd::Loop;
 
 /// Adding this rounds a number below `2^51` to an integer.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
@@ -259,9 +259,23 @@ impl Lanes {
     }
 }
 
-/// Searches up to [`LANES`] strips.
+/// The search of up to [`LANES`] strips.
+pub(super) struct Batch<'a> {
+    pub sieve: &'a Sieve,
+    pub strips: &'a [Strip],
+    pub first_strip: u32,
+    pub hits: &'a mut Vec<Hit>,
+}
+
+impl Loop for Batch<'_> {
+    #[inline(always)]
+    fn run(self) {
+        run(self.sieve, self.strips, self.first_strip, self.hits);
+    }
+}
+
 #[inline(always)]
-pub(super) fn run(sieve: &Sieve, strips: &[Strip], first_strip: u32, hits: &mut Vec<Hit>) {
+fn run(sieve: &Sieve, strips: &[Strip], first_strip: u32, hits: &mut Vec<Hit>) {
     let sieve = &{ *sieve };
     let mut lanes = Lanes::new(strips);
     let exhaustive = sieve.reach == 0.0;

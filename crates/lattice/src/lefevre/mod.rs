@@ -21,9 +21,8 @@
 //! 2 in magnitude and every `q_i` an integer below `2^49`, so fused multiply-adds update them without error.
 
 mod lanes;
-mod simd;
 
-pub use simd::Simd;
+pub use crate::simd::Simd;
 
 /// How many strips one pass takes.
 pub const LANES: usize = 64;
@@ -115,7 +114,7 @@ impl Sieve {
     /// are within twice [`Sieve::error`] more. `strips` are among those that the sieve was made for.
     pub fn run(&self, strips: &[Strip], simd: Simd, hits: &mut Vec<Hit>) {
         for (batch, strips) in strips.chunks(LANES).enumerate() {
-            simd.run(self, strips, (batch * LANES) as u32, hits);
+            simd.run(lanes::Batch { sieve: self, strips, first_strip: (batch * LANES) as u32, hits });
         }
     }
 }

@@ -1,10 +1,14 @@
-//! The one loop, compiled for each set of vector instructions and chosen at run time.
+//! Loops that are compiled for each set of vector instructions, and chosen at run time.
 //!
-//! It uses only operations that IEEE 754 defines to the bit, so every build reports the same hits.
+//! They use only operations that IEEE 754 defines to the bit, so every build reports the same hits.
 
 #![allow(unsafe_code)]
 
-use super::{Hit, Sieve, Strip, lanes};
+/// A loop over vector lanes.
+pub(crate) trait Loop {
+    /// This and all that it calls must be `#[inline(always)]`, which gives it the caller's instructions.
+    fn run(self);
+}
 
 /// A set of vector instructions that this processor has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,27 +56,27 @@ impl Simd {
         }
     }
 
-    pub(super) fn run(self, sieve: &Sieve, strips: &[Strip], first_strip: u32, hits: &mut Vec<Hit>) {
+    pub(crate) fn run(self, job: impl Loop) {
         match self.0 {
-            Level::Portable => lanes::run(sieve, strips, first_strip, hits),
+            Level::Portable => job.run(),
             // SAFETY: only `available` makes this level, after detecting the features.
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2 => unsafe { run_avx2(sieve, strips, first_strip, hits) },
+            Level::Avx2 => unsafe { run_avx2(job) },
             // SAFETY: likewise.
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512 => unsafe { run_avx512(sieve, strips, first_strip, hits) },
+            Level::Avx512 => unsafe { run_avx512(job) },
         }
     }
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma")]
-fn run_avx2(sieve: &Sieve, strips: &[Strip], first_strip: u32, hits: &mut Vec<Hit>) {
-    lanes::run(sieve, strips, first_strip, hits);
+fn run_avx2(job: impl Loop) {
+    job.run();
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx512f,avx512dq")]
-fn run_avx512(sieve: &Sieve, strips: &[Strip], first_strip: u32, hits: &mut Vec<Hit>) {
-    lanes::run(sieve, strips, first_strip, hits);
+fn run_avx512(job: impl Loop) {
+    job.run();
 }
