@@ -1,4 +1,4 @@
-//! Rigorous enclosures of a formula in one variable over a whole range of arguments.
+//! Rigorous enclosures of a formula in one or two variables over a whole range of arguments.
 //!
 //! Each term gets its range, by interval arithmetic, and a Taylor [`Model`]. Each tightens the other: the
 //! model's range survives cancellation, and the plain range knows which ends are never attained. A branch,
@@ -7,6 +7,7 @@
 
 mod model;
 mod structure;
+mod symmetries;
 
 use std::cmp::Ordering;
 
@@ -18,6 +19,7 @@ use rug::{Float, Integer, Rational};
 
 pub use self::model::{DEGREE, Model};
 pub use self::structure::Structure;
+pub use self::symmetries::Symmetries;
 
 /// Whole exponents up to this are taken by products, which allows a base of either sign and stays exact.
 const SMALL_EXPONENT: u32 = 64;
@@ -231,7 +233,12 @@ impl Image {
 
 /// The image of `formula` on the arguments in `argument`, at the precision of its range.
 pub fn enclose(formula: &Formula, structure: &Structure, argument: &Real) -> Image {
-    let mut pass = Pass { structure, argument, images: Vec::with_capacity(formula.terms().len()) };
+    enclose_all(formula, structure, std::slice::from_ref(argument))
+}
+
+/// The same for a formula with several variables, at the precision of the first.
+pub fn enclose_all(formula: &Formula, structure: &Structure, arguments: &[Real]) -> Image {
+    let mut pass = Pass { structure, arguments, images: Vec::with_capacity(formula.terms().len()) };
     for term in formula.terms() {
         let image = pass.choice(term).or_else(|| pass.arithmetic(term));
         pass.images.push(image.unwrap_or(Image::Unknown));
@@ -241,7 +248,7 @@ pub fn enclose(formula: &Formula, structure: &Structure, argument: &Real) -> Ima
 
 struct Pass<'a> {
     structure: &'a Structure,
-    argument: &'a Real,
+    arguments: &'a [Real],
     images: Vec<Image>,
 }
 
@@ -265,7 +272,7 @@ impl Pass<'_> {
 
     /// The terms that need not pass a NaN on.
     fn choice(&self, term: &Term) -> Option<Image> {
-        let precision = self.argument.range.precision();
+        let precision = self.arguments[0].range.precision();
         let chosen = match *term {
             Term::Min(a, b) | Term::Max(a, b) => {
                 let takes_first = match self.order(a, b)? {
@@ -293,9 +300,9 @@ impl Pass<'_> {
     }
 
     fn arithmetic(&self, term: &Term) -> Option<Image> {
-        let precision = self.argument.range.precision();
+        let precision = self.arguments[0].range.precision();
         Some(Image::Real(match *term {
-            Term::Argument(_) => self.argument.clone(),
+            Term::Argument(which) => self.arguments.get(which)?.clone(),
             Term::Constant(ref number) => Real::constant(Interval::around(precision, number)),
             Term::Pi => Real::constant(Interval::pi(precision)),
             Term::Nan => return Some(Image::Nan),

@@ -7,7 +7,7 @@ use rug::Rational;
 /// A rational number of more bits than this is not followed: a chain of squarings would never end.
 const LARGEST_RATIONAL: u32 = 1 << 16;
 
-/// How a term depends on the variable.
+/// How a term depends on the first variable, if on no other.
 #[derive(Clone, Debug, PartialEq)]
 enum Dependence {
     /// `slope x + offset`; the offset is `None` if it is not known to be rational.
@@ -63,9 +63,9 @@ impl Dependence {
         let negated = |a: TermId| known[a].times(&Rational::from(-1));
         let scaled = |a: TermId, b: TermId| known[a].times(known[b].rational()?);
         let special = match *term {
-            Term::Argument(_) => Some(Self::Affine { slope: 1.into(), offset: Some(Rational::new()) }),
+            Term::Argument(0) => Some(Self::Affine { slope: 1.into(), offset: Some(Rational::new()) }),
             Term::Constant(ref number) => Some(Self::constant(Some(number.clone()))),
-            Term::Infinity | Term::Nan => Some(Self::Other),
+            Term::Argument(1..) | Term::Infinity | Term::Nan => Some(Self::Other),
             Term::Negate(a) => negated(a),
             Term::Add(a, b) => known[a].plus(&known[b]),
             Term::Sub(a, b) => negated(b).and_then(|b| known[a].plus(&b)),
@@ -108,7 +108,7 @@ fn gcd(a: Rational, b: Rational) -> Rational {
 #[derive(Clone, Debug)]
 pub struct Structure {
     terms: Vec<Dependence>,
-    /// Whether one path leads from the variable to the value, so that interval arithmetic is tight.
+    /// Whether one path leads from each variable to the value, so that interval arithmetic is tight.
     pub uses_variable_once: bool,
     /// Whether every function in it has a series.
     pub has_models: bool,
@@ -135,10 +135,11 @@ impl Structure {
             [Term::Argument(_), Term::Function(function, _)] if function.arity() == 1 => Some(*function),
             _ => None,
         };
+        let variables = terms.iter().filter(|term| matches!(term, Term::Argument(_))).count() as u32;
         Self {
             terms: known,
             lone_function,
-            uses_variable_once: paths.last() == Some(&1),
+            uses_variable_once: paths.last() == Some(&variables),
             has_fast_form: functions.clone().all(Function::has_fast_form),
             // A function of two arguments is modelled through those of one.
             has_models: functions.all(|function| function.arity() == 2 || function.has_series()),

@@ -85,6 +85,58 @@ fn every_value_is_in_the_range_and_in_the_model() {
 }
 
 #[test]
+fn every_value_of_two_variables_is_in_the_model() {
+    let mut random = fastrand::Rng::with_seed(9);
+    let formulas = [
+        "pow(x, y)",
+        "atan2(y, x)",
+        "hypot(x, y)",
+        "sin(x * y) / (x + y * y)",
+        "y / x",
+        "x / y",
+        "pow(x, y - x)",
+    ];
+    for text in formulas {
+        let formula = halfway_kernel::parse_formula(text, &["x", "y"]).unwrap();
+        let signature = Signature::of(&[Format::F64.into(); 2], Format::F64.into());
+        let oracle = Oracle::new(formula.clone(), signature, Rounding::NearestEven);
+        for round in 0..12 {
+            let centres = [(); 2].map(|()| f64::from(random.i32(600..3000)) / 1024.0);
+            let radii = [(); 2].map(|()| 0.5f64.powi(if round < 2 { 20 } else { random.i32(2..6) }));
+            let lines = [
+                Model::line(number(centres[0]), number(radii[0])),
+                Model::line_across(number(centres[1]), number(radii[1])),
+            ];
+            let arguments = lines.map(|line| Real { range: line.range(), model: Some(line) });
+            let real =
+                enclose_all(&formula, &Structure::of(formula.terms()), &arguments).into_real().unwrap();
+            let model = real.model.unwrap();
+            assert!(
+                round >= 2 || model.width() << 100u32 < real.range.magnitude(),
+                "{text} has no tight model"
+            );
+            for [v, w] in [[-1.0, -1.0], [-1.0, 1.0], [1.0, -1.0], [1.0, 1.0], [0.25, -0.75]] {
+                let inputs =
+                    [centres[0] + radii[0] * v, centres[1] + radii[1] * w].map(|x| x.to_bits().into());
+                let value = match oracle.enclose(&inputs, 2 * PRECISION).unwrap() {
+                    Enclosure::Between(low, high) => Interval::closed(low, high),
+                    Enclosure::Exact(value) => Interval::around(2 * PRECISION, &value),
+                    other => panic!("{text} is {other:?}"),
+                };
+                let horner = |terms: &[Interval], x| {
+                    terms.iter().rev().fold(number(0.0), |sum, term| sum.mul(&number(x)).add(term))
+                };
+                let at = horner(&model.layers().iter().map(|layer| horner(layer, v)).collect::<Vec<_>>(), w);
+                assert!(
+                    overlaps(&at, &value) && overlaps(&real.range, &value),
+                    "{text} at {centres:?} {radii:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn an_end_is_open_only_if_it_is_not_attained() {
     let range = |text, centre, radius| image(&parse(text), centre, radius).into_real().unwrap().range;
     assert!(range("tanh(x)", 1e300, 1e290).is_below(1) && range("exp(x)", -1e300, 1e290).is_above(0));
