@@ -39,5 +39,5 @@ pub use profile::{Profile, Stretch};
 pub use reader::Reader;
 pub use runs::Packed;
 pub use source::{Source, Surroundings};
-pub use summary::{Record, Summary, Tally};
+pub use summary::{Flood, Peak, Record, Summary, Tally};
 pub use writer::Writer;

@@ -52,6 +52,30 @@ impl Record {
     }
 }
 
+/// Successive bit patterns whose hard cases are counted and not listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Flood {
+    /// The least pattern.
+    pub first: u128,
+    /// The greatest.
+    pub last: u128,
+    /// The hard cases among them.
+    pub count: u128,
+}
+
+/// The first of the hardest cases of a binade that lie near one kind of boundary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Peak {
+    /// The least bit pattern with the input's sign and exponent field.
+    pub binade: u128,
+    /// Whether the boundary is a midpoint.
+    pub midpoint: bool,
+    /// The hard bits.
+    pub bits: u32,
+    /// The case.
+    pub input: u128,
+}
+
 /// What a search, or any part of one, found.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
@@ -83,6 +107,18 @@ pub struct Summary {
     /// whether that is a midpoint. Only a search for hard cases lists them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exact: Vec<(u128, bool)>,
+    /// The same for two arguments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exact_pairs: Vec<([u128; 2], bool)>,
+    /// With [`Summary::undecided_ranges`], in a search for hard cases: a run that holds the second argument.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undecided_seconds: Option<(u128, u128)>,
+    /// The floods that a search for hard cases skipped, in order. No two touch.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub floods: Vec<Flood>,
+    /// The hardest cases that such a search found outside them, by binade and then by kind of boundary.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub peaks: Vec<Peak>,
     /// Only a search for the largest error keeps one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub record: Option<Record>,
@@ -103,6 +139,31 @@ impl Summary {
             self.worst = Some(case.clone());
             self.worst_extras = Extras { hardness: Some(hardness), ..Extras::default() };
         }
+    }
+
+    /// Keeps a case if it has more hard bits than the peak of its binade and kind, or as many and comes first.
+    pub fn offer_peak(&mut self, peak: Peak) {
+        match self.peaks.binary_search_by_key(&(peak.binade, peak.midpoint), |own| (own.binade, own.midpoint))
+        {
+            Ok(at) if (peak.bits, self.peaks[at].input) > (self.peaks[at].bits, peak.input) => {
+                self.peaks[at] = peak
+            }
+            Ok(_) => {}
+            Err(at) => self.peaks.insert(at, peak),
+        }
+    }
+
+    /// Adds the floods of other inputs, and joins those that touch.
+    pub fn add_floods(&mut self, floods: impl IntoIterator<Item = Flood>) {
+        self.floods.extend(floods);
+        self.floods.sort();
+        self.floods.dedup_by(|next, flood| {
+            let touches = flood.last.checked_add(1) == Some(next.first);
+            if touches {
+                (flood.last, flood.count) = (next.last, flood.count.saturating_add(next.count));
+            }
+            touches
+        });
     }
 
     /// Makes `case` the worst if its error is larger, or as large and it comes first. Says if it did.
@@ -165,11 +226,14 @@ impl Summary {
             (None, other) => self.profile.clone_from(other),
             (Some(_), None) => {}
         }
-        if !other.exact.is_empty() {
-            self.exact.extend(&other.exact);
-            self.exact.sort();
-            self.exact.truncate(Self::MOST_EXACT);
+        keep_first(&mut self.exact, &other.exact);
+        keep_first(&mut self.exact_pairs, &other.exact_pairs);
+        let seconds = self.undecided_seconds.into_iter().chain(other.undecided_seconds);
+        self.undecided_seconds = seconds.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        if !other.floods.is_empty() {
+            self.add_floods(other.floods.iter().copied());
         }
+        other.peaks.iter().for_each(|&peak| self.offer_peak(peak));
         other.counters.iter().for_each(|(name, &amount)| self.count(name, amount));
         if !other.undecided_ranges.is_empty() {
             self.undecided_ranges.extend(&other.undecided_ranges);
@@ -188,12 +252,27 @@ impl Summary {
         let fit = |inputs: &Vec<u128>| {
             inputs.len() == types.len() && inputs.iter().zip(&types).all(|(&bits, ty)| bits <= ty.mask())
         };
+        let is_run =
+            |(low, high), at: usize| low <= high && types.get(at).is_some_and(|ty| high <= ty.mask());
         let mut cases = self.worst.iter().chain(self.record.as_ref().map(|record| &record.case));
         cases.all(|case| fit(&case.inputs) && case.got.max(case.want) <= result.mask())
             && self.undecided.first.iter().chain(&self.undefined.first).all(fit)
             && self.profile.iter().all(|profile| profile.fits(header))
             && self.exact.iter().all(|&(input, _)| input <= types[0].mask())
-            && self.undecided_ranges.iter().all(|&(low, high)| low <= high && high <= types[0].mask())
+            && self.exact_pairs.iter().all(|(inputs, _)| fit(&inputs.to_vec()))
+            && self.undecided_ranges.iter().all(|&run| is_run(run, 0))
+            && self.undecided_seconds.is_none_or(|run| is_run(run, 1))
+            && self.floods.iter().all(|flood| is_run((flood.first, flood.last), 0))
+            && self.peaks.iter().all(|peak| is_run((peak.binade, peak.input), 0))
+    }
+}
+
+/// Adds exact inputs to a list of the first ones.
+fn keep_first<T: Copy + Ord>(own: &mut Vec<T>, others: &[T]) {
+    if !others.is_empty() {
+        own.extend(others);
+        own.sort();
+        own.truncate(Summary::MOST_EXACT);
     }
 }
 
