@@ -157,6 +157,7 @@ class HardOptions(SearchOptions, total=False):
     engine: Engine | None
     round: Rounding | None
     exact: bool | None
+    skip_floods: bool | None
     progression: str | Number | None
     progressions: int | None
 

@@ -142,11 +142,21 @@ class Hunt(Search, _Findings):
 
 
 class HardCase(Record):
-    """An input, and how hard it is to round."""
+    """An input, and how hard it is to round. With two variables it has `inputs` in place of `input`."""
 
     input: str
+    inputs: list[str] | None
     bits: int | None
     near: Literal["number", "midpoint"]
+
+
+class Flood(Record):
+    """Successive inputs whose hard cases are counted and not listed."""
+
+    first: str
+    last: str
+    count: int
+    cause: str
 
 
 class Hard(Search, _Grounded):
@@ -168,6 +178,11 @@ class Hard(Search, _Grounded):
     not_finite: int
     undecided_count: int
     undecided: list[dict[str, str]]
+    undecided_second: dict[str, str] | None
+    floods: list[Flood] | None
+    flood_count: int | None
+    binades: list[HardCase] | None
+    precision: dict[str, int] | None
     progressions: dict[str, float] | None
 
     def __init__(self, data: dict[str, Any], text: str, notices: list[str]) -> None:

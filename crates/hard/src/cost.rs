@@ -3,21 +3,28 @@
 //! The costs are rough nanoseconds on one core with AVX-512. They steer the search and size its chunks; no
 //! answer depends on them.
 
+use halfway_lattice::farey::{ORDERS, Walk};
 use halfway_lattice::lefevre::MAX_REACH;
 
 use crate::filter::Filter;
 use crate::problem::{Method, Problem};
 
+/// The work in a chunk.
+pub(crate) const CHUNK: f64 = 5e7;
 /// Grading one input with MPFR.
 pub(crate) const POINT: f64 = 3_000.0;
 /// One input of the filter that needs no model.
 pub(crate) const FILTER: f64 = 10.0;
 /// One Taylor model, and the tables that a sheet makes of it.
 pub(crate) const MODEL: f64 = 150_000.0;
+/// The same in two variables.
+pub(crate) const PAIR_MODEL: f64 = 2_000_000.0;
 /// Advancing the tables by one strip.
 pub(crate) const STRIP: f64 = 60.0;
 /// One interval of Lefèvre's test.
 const INTERVAL: f64 = 2.5;
+/// One step of the Farey walk.
+pub(crate) const STEP: f64 = 3.0;
 /// One input of the exhaustive walk.
 const WALK: f64 = 0.15;
 /// Counting a case that a sieve reported.
@@ -31,6 +38,15 @@ const LATTICE_PER_BIT: f64 = 10_000.0;
 /// each input, until too many of them have several candidates.
 const CANDIDATES: f64 = 0.15;
 
+/// The Farey walk needs rows of this many steps, or its first and last fractions are most of the work.
+pub(crate) const FEWEST_STEPS: f64 = 4.0;
+
+/// And an order of at least this: below it the vertex of a simple fraction is too far off to be found.
+const LEAST_ORDER: f64 = 16.0;
+
+/// And a window that leaves about a tenth of its steps in doubt, or fewer: at most this over the order.
+const WIDEST_WINDOW: f64 = 1.0 / 8192.0;
+
 /// A function is flat if it bends this many bits less than is usual in its format. Only there can cases come
 /// in floods, so only there does a chosen method give way to counting.
 const FLAT_BITS: u32 = 16;
@@ -40,6 +56,10 @@ const FLAT_BITS: u32 = 16;
 pub(crate) enum Tactic {
     /// Lefèvre's test on intervals of twice the reach; with a reach of 0, the exhaustive walk.
     Sieve {
+        reach: u32,
+    },
+    /// The Farey walk; where the function is not convex enough, the sieve with this reach.
+    Farey {
         reach: u32,
     },
     Lines,
@@ -88,6 +108,12 @@ pub(crate) fn choose(problem: &Problem, method: Method, curve: f64, length: f64)
     } else {
         walk
     };
+    let order = Walk::best_order(curve);
+    let can_walk = (LEAST_ORDER..=*ORDERS.end()).contains(&order)
+        && window * order <= WIDEST_WINDOW
+        && length >= FEWEST_STEPS * Walk::step(curve);
+    let farey =
+        if can_walk { choice(Tactic::Farey { reach: reach as u32 }, Walk::step(curve), STEP) } else { sieve };
     let lines = choice(Tactic::Lines, 2.0 * straight, LINE);
     // The lattice's determinant allows `reach^13 < window^-5`, and more where the curve is slight. The
     // terms of degree 3 leave no window narrower than about the curve.
@@ -105,7 +131,7 @@ pub(crate) fn choose(problem: &Problem, method: Method, curve: f64, length: f64)
         |choices: &[Choice]| *choices.iter().min_by(|a, b| a.cost.total_cmp(&b.cost)).expect("a choice");
     match method {
         Method::Auto if is_flat => cheapest(&[sieve, lines]),
-        Method::Auto => cheapest(&[walk, sieve, lines]),
+        Method::Auto => cheapest(&[walk, sieve, farey, lines]),
         Method::Lefevre => cheapest(&[sieve, lines]),
         Method::Exhaustive | Method::Slz if is_flat => lines,
         Method::Exhaustive => walk,
@@ -116,6 +142,11 @@ pub(crate) fn choose(problem: &Problem, method: Method, curve: f64, length: f64)
 /// The cost of an input on which no polynomial holds.
 pub(crate) fn unmodelled(problem: &Problem) -> f64 {
     if Filter::covers(problem) && problem.has_models() { 2.0 * FILTER } else { POINT }
+}
+
+/// The cost of one model.
+pub(crate) fn model(problem: &Problem) -> f64 {
+    if problem.is_pair() { PAIR_MODEL } else { MODEL }
 }
 
 /// The cost of one SLZ lattice.

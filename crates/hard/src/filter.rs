@@ -9,13 +9,14 @@ use halfway_float::{Float, Format, Rounding};
 use halfway_oracle::Oracle;
 use halfway_program::Builder;
 
-use crate::problem::Problem;
+use crate::problem::{Problem, unpack};
 
 /// The filter for one problem. Each thread needs its own clone.
 #[derive(Clone, Debug)]
 pub(crate) struct Filter {
     batch: Batch,
     result: Format,
+    is_pair: bool,
     /// `2^-bits` in `z` is this many ulps.
     window: f64,
     outputs: Vec<Vec<u128>>,
@@ -48,16 +49,21 @@ impl Filter {
         let batch = Batch::new(&builder.finish_all(&[low, high, fast.value, fast.undecided]), Isa::best());
         // Not below 2^-53, so that half an ulp less the window is exact.
         let window = 0.5f64.powi(problem.bits.min(52) as i32 + 1);
-        Self { batch, result: problem.result, window, outputs: Vec::new() }
+        Self { batch, result: problem.result, is_pair: problem.is_pair(), window, outputs: Vec::new() }
     }
 
-    pub fn run(&mut self, inputs: &[u128]) -> Residue {
-        self.batch.run(&[inputs], &mut self.outputs);
+    /// Adds what is left of these inputs to a residue.
+    pub fn run(&mut self, inputs: &[u128], residue: &mut Residue) {
+        if self.is_pair {
+            let (firsts, seconds): (Vec<_>, Vec<_>) = inputs.iter().map(|&pair| unpack(pair).into()).unzip();
+            self.batch.run(&[&firsts, &seconds], &mut self.outputs);
+        } else {
+            self.batch.run(&[inputs], &mut self.outputs);
+        }
         let [low, high, value, undecided] = &self.outputs[..] else {
             unreachable!("the program has four outputs")
         };
         let number = |bits: u128| f64::from_bits(bits as u64);
-        let mut residue = Residue::default();
         for (row, &input) in inputs.iter().enumerate() {
             if number(low[row]) > self.window && number(high[row]) < 0.5 - self.window {
                 continue;
@@ -72,6 +78,5 @@ impl Filter {
                 residue.suspects.push(input);
             }
         }
-        residue
     }
 }

@@ -4,15 +4,15 @@ use halfway_corpus::Hardness;
 use halfway_float::Format;
 use halfway_functions::{End, Interval};
 use halfway_oracle::{Enclosure, at_precision};
-use rug::Float;
 use rug::float::Round;
+use rug::{Float, Rational};
 
 use crate::problem::{GUARD_BITS, Problem};
 
 /// A hard or an exact input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HardCase {
-    /// Its bit pattern.
+    /// Its bit pattern; see [`Problem::inputs`] for two variables.
     pub input: u128,
     /// Its hard bits, and the kind of boundary.
     pub hardness: Hardness,
@@ -132,20 +132,44 @@ impl<'a> Grader<'a> {
     /// The value on one input, or the grade if it has no finite one.
     fn enclose(&self, input: u128, precision: u32) -> Result<Interval, Grade> {
         // One call to MPFR is several times quicker than the oracle, which keeps track of exact forms.
-        if let Some(function) = self.problem.structure.lone_function {
-            let argument = halfway_float::Float::from_bits(self.problem.input, input).to_mpfr();
-            let call = move |(): &()| function.mpfr(&[argument], precision, Round::Down);
+        if let Some((function, arguments)) = self.problem.lone_call(input) {
+            let arguments: Vec<_> = arguments.iter().map(|argument| argument.to_mpfr()).collect();
+            let call = move |(): &()| function.mpfr(&arguments, precision, Round::Down);
             let (value, order) = at_precision(precision, &(), call).map_err(|_| Grade::Undecided)?;
             let is_finite = value.is_finite() || value.is_infinite() && order.is_ne();
             return if is_finite { Ok(Interval::above((value, order))) } else { Err(Grade::NotFinite) };
         }
-        match self.problem.oracle.enclose(&[input], precision) {
+        match self.problem.oracle.enclose(&self.problem.inputs(input), precision) {
             Err(_) => Err(Grade::Undecided),
             Ok(Enclosure::Nan | Enclosure::Infinite { .. }) => Err(Grade::NotFinite),
             Ok(Enclosure::Zero { .. }) => Ok(Interval::around(precision, 0)),
             Ok(Enclosure::Exact(value)) => Ok(Interval::around(precision, &value)),
             Ok(Enclosure::Between(low, high)) if low == high => Ok(Interval::point(low)),
             Ok(Enclosure::Between(low, high)) => Ok(Interval::open(low, high)),
+        }
+    }
+
+    /// Whether an input is a hard case. That takes less precision than its hard bits do.
+    pub fn is_hard(&self, input: u128) -> bool {
+        self.boundary(input).is_some()
+    }
+
+    /// The boundary that a hard case lies beside; `None` for any other input.
+    pub fn boundary(&self, input: u128) -> Option<Rational> {
+        let Problem { result, bits, .. } = *self.problem;
+        let mut precision = self.problem.precision_for(bits);
+        loop {
+            let values = self.enclose(input, precision).ok()?;
+            match Standing::of(&values, result, bits) {
+                Standing::Hard { .. } => {
+                    let Scale { power, .. } = Scale::of(&values, result)?;
+                    return Some((values.low.value << power).round().to_rational()? >> power);
+                }
+                Standing::Mixed if precision < self.problem.precision_limit() => precision *= 2,
+                Standing::Mixed | Standing::Overflow | Standing::Easy | Standing::Exact { .. } => {
+                    return None;
+                }
+            }
         }
     }
 

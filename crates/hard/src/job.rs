@@ -3,18 +3,22 @@
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
-use halfway_corpus::{Case, Column, Extras, Hardness, Header, Summary};
-use halfway_float::Float;
+use halfway_corpus::{Column, Flood, Hardness, Header, Summary};
 use halfway_lattice::lefevre::Simd;
-use halfway_search::Domain;
 use halfway_search::run::{self, Chunk, Fingerprint, Job, JobError, Sink};
+use halfway_search::{Domain, Values};
 
+use crate::collector::{Collector, Least, Room, Skipping, rounded};
+use crate::flood::Chains;
 use crate::gpu::GpuKernel;
+use crate::grid::Segment;
 use crate::hardness::HardCase;
-use crate::plan::{Pick, Plan, Progressions};
-use crate::problem::{Error, Method, Problem};
-use crate::search::{Halt, Processor, search_chunk};
-use crate::tally::{Hardest, Listener, Tally};
+use crate::plan::{Part, Pick, Plan, Progressions};
+use crate::problem::{Error, Method, Problem, pack, unpack};
+use crate::search::{Halt, Processor, search_regions};
+use crate::symmetry::Replica;
+use crate::tally::{Hardest, Tally};
+use crate::tiling::Tiling;
 
 /// [`Engine::Auto`] starts a GPU, which takes a second or two, for a search of more than this on one core.
 const GPU_SECONDS: f64 = 20.0;
@@ -51,7 +55,7 @@ pub struct Settings {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counts {
-    /// The inputs with at least the hard bits asked for, exact ones aside.
+    /// The inputs with at least the hard bits asked for, exact ones and skipped floods aside.
     pub hard: u128,
     /// The inputs whose value is a number of the format or a midpoint.
     pub exact: u128,
@@ -71,7 +75,8 @@ impl Counts {
         let [hard, exact, overflow, not_finite] =
             Self::NAMES.map(|name| summary.counters.get(name).copied().unwrap_or(0));
         let hardest = summary.worst.as_ref().zip(summary.worst_extras.hardness);
-        let hardest = hardest.map(|(case, hardness)| HardCase { input: case.inputs[0], hardness });
+        let input = |inputs: &[u128]| inputs.try_into().map_or(inputs[0], pack);
+        let hardest = hardest.map(|(case, hardness)| HardCase { input: input(&case.inputs), hardness });
         Self { hard, exact, overflow, not_finite, hardest }
     }
 }
@@ -87,11 +92,27 @@ struct Ledger {
     hardest: Hardest,
 }
 
+/// The cut of a domain into chunks.
+enum Chunks {
+    Parts(Plan),
+    Tiles(Tiling),
+}
+
+impl Chunks {
+    /// The expected time on one core.
+    fn seconds(&self) -> f64 {
+        match self {
+            Self::Parts(plan) => plan.seconds(),
+            Self::Tiles(tiling) => tiling.seconds,
+        }
+    }
+}
+
 /// The search of a domain for every hard case.
 pub struct Search {
     problem: Problem,
     settings: Settings,
-    plan: Plan,
+    chunks: Chunks,
     header: Header,
     gpu: Option<GpuKernel>,
     ledger: Mutex<Ledger>,
@@ -110,17 +131,24 @@ impl Search {
         settings: Settings,
         stop: &AtomicBool,
     ) -> Result<Self, Error> {
-        let runs: Vec<_> =
-            domain.arguments()[0].runs().iter().map(|run| (*run.start(), *run.end())).collect();
-        let plan = Plan::new(&problem, settings.method, &runs, settings.pick, stop)?;
+        if problem.skips_floods && (problem.is_pair() || settings.store_exact) {
+            return Err(Error::NoFloods);
+        }
+        let runs = |values: &Values| values.runs().iter().map(|run| (*run.start(), *run.end())).collect();
+        let runs: Vec<Vec<_>> = domain.arguments().iter().map(runs).collect();
+        let chunks = match &runs[..] {
+            [_, _] if settings.pick.is_some() => return Err(Error::NotPeriodic),
+            [first, second] => Chunks::Tiles(Tiling::new(&problem, settings.method, [first, second], stop)?),
+            _ => Chunks::Parts(Plan::new(&problem, settings.method, &runs[0], settings.pick, stop)?),
+        };
         let gpu = match settings.engine {
             Engine::Gpu => Some(GpuKernel::open()?),
-            Engine::Auto if plan.seconds() > GPU_SECONDS => GpuKernel::open().ok(),
+            Engine::Auto if chunks.seconds() > GPU_SECONDS => GpuKernel::open().ok(),
             _ => None,
         };
         let mut header = Header::new("hard", problem.signature().clone());
         header.exhaustive = settings.pick.is_none();
-        (header.domain, header.ranges) = (vec![runs], domain.ranges());
+        (header.domain, header.ranges) = (runs, domain.ranges());
         (header.spec, header.rounding) =
             (Some(problem.oracle.formula().text().to_owned()), problem.oracle.rounding());
         header.columns.push(Column::Hardness);
@@ -131,15 +159,21 @@ impl Search {
             ("method", Some(settings.method.name().to_owned())),
             ("progressions", pick),
             ("exact", settings.store_exact.then(|| "stored".to_owned())),
+            ("floods", problem.skips_floods.then(|| "skipped".to_owned())),
         ];
         header.settings.extend(named.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))));
         let mut fingerprint = Fingerprint::new("hard", REVISION);
         fingerprint.oracle(&problem.oracle).number(problem.bits).number(problem.bits_cap());
-        plan.add_to(fingerprint.number(settings.store_exact));
+        fingerprint.number(settings.store_exact).number(problem.skips_floods);
+        match &chunks {
+            Chunks::Parts(plan) => plan.add_to(&mut fingerprint),
+            Chunks::Tiles(tiling) => tiling.add_to(&mut fingerprint),
+        }
         fingerprint.record(&mut header);
-        let hardest = Hardest { case: None, cap: problem.bits_cap() };
+        // With floods skipped every other case is graded anyway, so the search need not look for the hardest.
+        let hardest = Hardest { case: None, cap: if problem.skips_floods { 0 } else { problem.bits_cap() } };
         let ledger = Mutex::new(Ledger { hardest, ..Ledger::default() });
-        let mut search = Self { problem, settings, plan, header, gpu, ledger };
+        let mut search = Self { problem, settings, chunks, header, gpu, ledger };
         search.header.remarks.insert("engine".to_owned(), search.engine().to_owned());
         Ok(search)
     }
@@ -163,12 +197,17 @@ impl Search {
 
     /// A rough estimate of the time that the search takes on one core.
     pub fn seconds(&self) -> f64 {
-        self.plan.seconds()
+        self.chunks.seconds()
     }
 
     /// The progressions that the settings picked.
     pub fn progressions(&self) -> Option<Progressions> {
-        self.plan.progressions
+        if let Chunks::Parts(plan) = &self.chunks { plan.progressions } else { None }
+    }
+
+    /// What is searched.
+    pub fn problem(&self) -> &Problem {
+        &self.problem
     }
 
     fn simd(&self) -> Simd {
@@ -197,88 +236,135 @@ impl Search {
         if self.settings.store_exact { tally.exact } else { tally.cases }
     }
 
-    fn case(&self, input: u128) -> Case {
-        let Problem { oracle, structure, result, .. } = &self.problem;
-        let value = match structure.lone_function {
-            Some(function) => function
-                .apply(&[Float::from_bits(self.problem.input, input)], *result, oracle.env())
-                .value
-                .bits(),
-            // A case is known to lie strictly between two boundaries or on one, and that settles its rounding.
-            None => oracle.value(&[input]).unwrap_or_else(|_| {
-                assert!(halfway_oracle::is_interrupted(), "a graded case can be rounded");
-                // The chunk has no result, and so this is never stored.
-                0
-            }),
-        };
-        Case { inputs: vec![input], got: value, want: value }
-    }
-
-    fn summary(&self, tally: Tally, exact: Vec<(u128, bool)>) -> Summary {
-        let mut summary = Summary {
-            inputs: tally.inputs,
-            evaluated: tally.graded,
-            disagreements: self.stored(&tally),
-            exact,
-            ..Summary::default()
-        };
+    /// The counts of a chunk, for the inputs that it searched.
+    fn summary(&self, tally: &Tally) -> Summary {
+        let mut summary =
+            Summary { inputs: tally.inputs, disagreements: self.stored(tally), ..Summary::default() };
         let counts = [tally.cases, tally.exact, tally.overflow, tally.not_finite];
         Counts::NAMES.iter().zip(counts).for_each(|(name, count)| summary.count(name, count));
         if let Some(first) = tally.undecided_ranges.iter().map(|range| range.0).min() {
-            summary.undecided.add(&[first], tally.undecided);
+            summary.undecided.add(&self.problem.inputs(first), tally.undecided);
         }
-        if let Some(case) = tally.hardest.case.filter(|_| !self.settings.store_exact) {
-            let hardness = Hardness { bits: Some(tally.hardest.rank(&case)), ..case.hardness };
-            summary.offer_hardest(hardness, &self.case(case.input));
-        }
-        Summary { undecided_ranges: tally.undecided_ranges, ..summary }
-    }
-}
-
-/// Sends the cases of one chunk to the run, and keeps the first exact ones.
-struct Collector<'a, 'b> {
-    search: &'a Search,
-    sink: &'a mut Sink<'b>,
-    is_ascending: bool,
-    /// How many more cases could be stored.
-    room: u128,
-    exact: Vec<(u128, bool)>,
-    exact_room: usize,
-}
-
-impl Collector<'_, '_> {
-    fn stores(&self, input: u128, exact: bool) -> bool {
-        exact == self.search.settings.store_exact && self.room > 0 && self.sink.wants(&[input])
-    }
-}
-
-impl Listener for Collector<'_, '_> {
-    fn wants(&self, input: u128, exact: bool) -> bool {
-        let is_listed =
-            || self.exact.len() < self.exact_room || self.exact.last().is_some_and(|last| input < last.0);
-        self.stores(input, exact) || exact && is_listed()
+        let of_first = |input| self.problem.inputs(input)[0];
+        summary.undecided_ranges =
+            tally.undecided_ranges.iter().map(|&(first, last)| (of_first(first), of_first(last))).collect();
+        summary.undecided_seconds = tally.undecided_seconds.filter(|_| self.problem.is_pair());
+        summary
     }
 
-    fn push(&mut self, HardCase { input, hardness }: HardCase) {
-        if hardness.bits.is_none() {
-            let place = self.exact.partition_point(|earlier| earlier.0 < input);
-            self.exact.insert(place, (input, hardness.midpoint));
-            self.exact.truncate(self.exact_room);
-        }
-        if self.stores(input, hardness.bits.is_none()) {
-            let Case { inputs, got, want } = self.search.case(input);
-            self.sink.push_with(
-                &inputs,
-                got,
-                want,
-                &Extras { hardness: Some(hardness), ..Extras::default() },
-            );
-            self.room -= u128::from(self.is_ascending);
-        }
+    /// The counts of a chunk for one replica, but for its hard cases. `ends` are the chunk's first and last input.
+    fn replica_summary(
+        &self,
+        tally: &Tally,
+        source: Segment,
+        ends: (u128, u128),
+        replica: &Replica,
+    ) -> Summary {
+        let size = |(first, last): (u128, u128)| last - first + 1;
+        let undecided_ranges: Vec<_> =
+            tally.undecided_ranges.iter().filter_map(|&run| replica.of(run)).collect();
+        self.summary(&match replica.is_whole(source) {
+            true => Tally { cases: 0, undecided_ranges, ..tally.clone() },
+            // Only `exp2` on `(1, 2)` has such replicas, and all of its values are finite and irrational.
+            false => Tally {
+                inputs: replica.of(ends).map_or(0, size),
+                undecided: undecided_ranges.iter().copied().map(size).sum(),
+                undecided_ranges,
+                ..Tally::default()
+            },
+        })
     }
 
-    fn is_stopped(&self, _: f64) -> bool {
-        self.sink.is_stopped()
+    /// Searches a chunk of a part, and carries the results to its replicas.
+    fn skip_floods<'a>(
+        &'a self,
+        (part, number): (&'a Part, u64),
+        processor: &mut Processor,
+        collector: &mut Collector<'a, '_>,
+        tally: &mut Tally,
+    ) -> Result<(Summary, Option<HardCase>), Halt> {
+        let (problem, replicas) = (&self.problem, &part.replicas[..]);
+        let ends = part.ends(number);
+        let has_floods = part.is_ascending() && replicas.iter().all(|replica| replica.is_whole(part.segment));
+        collector.skipping = Some(Skipping::new(replicas, has_floods.then(|| Chains::new(problem, ends))));
+        search_regions(
+            problem,
+            self.settings.method,
+            part.regions(problem, number),
+            processor,
+            collector,
+            tally,
+        )?;
+        collector.close();
+        let Skipping { chains, found: mut summary, hardest, undecided, failure, .. } =
+            collector.skipping.take().expect("it was set above");
+        if let Some(error) = failure {
+            return Err(Halt::Failed(error));
+        }
+        undecided.into_iter().for_each(|input| tally.give_up((input, input), 1));
+        summary.count(Counts::NAMES[0], summary.disagreements);
+        for replica in replicas {
+            summary.merge(&self.replica_summary(tally, part.segment, ends, replica));
+        }
+        let copies = |flood: Flood| {
+            let runs = replicas.iter().filter_map(move |replica| replica.of((flood.first, flood.last)));
+            runs.map(move |(first, last)| Flood { first, last, ..flood })
+        };
+        summary.add_floods(chains.into_iter().flat_map(|chains| chains.floods).flat_map(copies));
+        Ok((summary, hardest))
+    }
+
+    fn search(&self, processor: &mut Processor, chunk: u64, sink: &mut Sink) -> Result<Summary, Halt> {
+        let (problem, method, earlier) = (&self.problem, self.settings.method, self.ledger_before(chunk));
+        let is_ascending = matches!(&self.chunks, Chunks::Parts(plan) if plan.locate(chunk).0.is_ascending());
+        let room = match self.header.keep.map(u128::from) {
+            None => Room::All,
+            Some(keep) if problem.skips_floods => Room::Least(Least::new(keep)),
+            Some(keep) if is_ascending => Room::Next(keep.saturating_sub(earlier.stored)),
+            Some(keep) => Room::Least(Least::new(keep.saturating_sub(earlier.stored))),
+        };
+        let exact = Least::new((Summary::MOST_EXACT as u128).saturating_sub(earlier.exact));
+        let store_exact = self.settings.store_exact;
+        let mut collector = Collector { problem, store_exact, sink, room, exact, skipping: None };
+        let mut tally = Tally { hardest: earlier.hardest, ..Tally::default() };
+        let (mut summary, hardest) = match &self.chunks {
+            Chunks::Parts(plan) if problem.skips_floods => {
+                self.skip_floods(plan.locate(chunk), processor, &mut collector, &mut tally)?
+            }
+            Chunks::Parts(plan) => {
+                let (part, number) = plan.locate(chunk);
+                search_regions(
+                    problem,
+                    method,
+                    part.regions(problem, number),
+                    processor,
+                    &mut collector,
+                    &mut tally,
+                )?;
+                (self.summary(&tally), tally.hardest.case)
+            }
+            Chunks::Tiles(tiling) => {
+                let regions = std::iter::once(tiling.tile(chunk).layout(problem, method));
+                search_regions(problem, method, regions, processor, &mut collector, &mut tally)?;
+                (self.summary(&tally), tally.hardest.case)
+            }
+        };
+        self.enter(chunk, &tally, is_ascending);
+        summary.evaluated = tally.graded;
+        if let Some(case) = hardest.filter(|_| !store_exact) {
+            let hardness =
+                Hardness { bits: case.hardness.bits.min(Some(problem.bits_cap())), ..case.hardness };
+            summary.offer_hardest(hardness, &rounded(problem, case.input));
+        }
+        let exact = collector.exact.into_sorted();
+        match problem.is_pair() {
+            true => {
+                summary.exact_pairs =
+                    exact.into_iter().map(|(pair, midpoint)| (unpack(pair), midpoint)).collect()
+            }
+            false => summary.exact = exact,
+        }
+        Ok(summary)
     }
 }
 
@@ -289,7 +375,11 @@ impl Job for Search {
     type Worker = Worker;
 
     fn plan(&self) -> run::Plan {
-        (if self.plan.is_ascending() { run::Plan::ascending } else { run::Plan::unordered })(self.plan.chunks)
+        match &self.chunks {
+            Chunks::Parts(plan) if plan.is_ascending() => run::Plan::ascending(plan.chunks),
+            Chunks::Parts(plan) => run::Plan::unordered(plan.chunks),
+            Chunks::Tiles(tiling) => run::Plan::unordered(tiling.chunks),
+        }
     }
 
     fn worker(&self) -> Result<Worker, JobError> {
@@ -300,25 +390,10 @@ impl Job for Search {
     }
 
     fn run(&self, worker: &mut Worker, chunk: u64, sink: &mut Sink) -> Result<Chunk, JobError> {
-        let ((part, number), earlier) = (self.plan.locate(chunk), self.ledger_before(chunk));
-        let is_ascending = part.is_ascending();
-        let room = self.header.keep.map_or(u128::MAX, |keep| u128::from(keep).saturating_sub(earlier.stored));
-        let exact_room = (Summary::MOST_EXACT as u128).saturating_sub(earlier.exact) as usize;
-        let mut collector =
-            Collector { search: self, sink, is_ascending, room, exact: Vec::new(), exact_room };
-        let mut tally = Tally { hardest: earlier.hardest, ..Tally::default() };
-        match search_chunk(
-            &self.problem,
-            self.settings.method,
-            (part, number),
-            &mut worker.0,
-            &mut collector,
-            &mut tally,
-        ) {
-            Ok(()) => self.enter(chunk, &tally, is_ascending),
-            Err(Halt::Stopped) => {}
-            Err(Halt::Failed(error)) => return Err(error.into()),
+        match self.search(&mut worker.0, chunk, sink) {
+            Ok(summary) => Ok(summary.into()),
+            Err(Halt::Stopped) => Ok(Chunk::default()),
+            Err(Halt::Failed(error)) => Err(error.into()),
         }
-        Ok(self.summary(tally, collector.exact).into())
     }
 }

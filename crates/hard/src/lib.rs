@@ -1,4 +1,4 @@
-//! Complete search for the hard-to-round inputs of a function of one variable.
+//! Complete search for the hard-to-round inputs of a function of one or two variables.
 //!
 //! Let `z = 2 |f(x)| / ulp(f(x))`. The rounding boundaries are the integers: the even ones are numbers of
 //! the format and the odd ones midpoints. An input has `k` *hard bits* if the fraction of `z` starts with
@@ -6,9 +6,12 @@
 //!
 //! A [`Search`] cuts its domain at each binade, and each binade into numbered chunks. A chunk is halved
 //! until interval arithmetic settles a part whole, or a Taylor model turns `z` into a polynomial with a
-//! proved error. The points of that polynomial near an integer are then found by the cheapest of four
-//! means: a vectorised walk over every input, Lefèvre's test, exact counting along lines, or SLZ. MPFR
-//! grades each case that is listed, except deep in a flood, where the model proves the grade.
+//! proved error. The points of that polynomial near an integer are then found by the cheapest of five
+//! means: a vectorised walk over every input, Lefèvre's test, the Farey walk, exact counting along lines, or SLZ.
+//! MPFR grades each case that is listed, except deep in a flood, where the model proves the grade.
+//!
+//! With two variables a chunk is a rectangle of pairs. One model serves all of its rows, and each row is then
+//! searched as a function of one variable.
 //!
 //! ```
 //! use halfway_float::Format;
@@ -28,9 +31,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bending;
+mod collector;
 mod cost;
+mod curves;
 mod expansion;
 mod filter;
+mod flood;
 mod generate;
 mod gpu;
 mod grid;
@@ -40,9 +47,12 @@ mod plan;
 mod problem;
 mod progression;
 mod search;
+mod symmetry;
 mod tally;
+mod tiling;
 
-pub use generate::generate;
+pub use flood::Cause;
+pub use generate::{generate, generate_pairs};
 pub use halfway_lattice::lefevre::Simd;
 pub use hardness::HardCase;
 pub use job::{Counts, Engine, Search, Settings, Worker};

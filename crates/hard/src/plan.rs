@@ -4,28 +4,24 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use halfway_float::Float;
-use halfway_oracle::taylor::{Image, Real};
+use halfway_oracle::taylor::Image;
 use halfway_search::run::Fingerprint;
 use rayon::prelude::*;
 
-use crate::cost;
+use crate::bending::Bending;
+use crate::cost::{self, CHUNK};
 use crate::grid::{Grid, Region, Segment, length};
-use crate::hardness::{Scale, Standing};
+use crate::hardness::Standing;
 use crate::problem::{Error, Method, Problem};
 use crate::progression::Layout;
 use crate::search::enclose;
-
-/// The work in a chunk, in the units of [`cost`].
-const CHUNK: f64 = 5e7;
+use crate::symmetry::{self, Replica};
 
 /// A segment has at most this many chunks, so that those of every binade can be numbered in 64 bits.
 const MOST_CHUNKS: i128 = 1 << 40;
 
 /// The places at which a segment's curvature is sampled; the median stands for the segment.
 const SAMPLES: i128 = 3;
-
-/// The models that it takes to follow a function through one binade of its values.
-const MODELS_PER_BINADE: f64 = 16.0;
 
 /// Some of the progressions of one binade, in place of the whole domain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,6 +61,8 @@ pub(crate) struct Part {
     way: Way,
     /// The expected cost of an input.
     pub cost: f64,
+    /// Where the results of the search hold.
+    pub replicas: Vec<Replica>,
 }
 
 fn ceiling(total: i128, size: i128) -> i128 {
@@ -73,15 +71,16 @@ fn ceiling(total: i128, size: i128) -> i128 {
 
 impl Part {
     pub fn new(problem: &Problem, method: Method, segment: Segment) -> Self {
+        let replicas = vec![Replica::whole(segment, segment.first)];
         if Float::from_bits(problem.input, segment.first).is_nan() {
-            return Self { segment, way: Way::Nan, cost: 0.0 };
+            return Self { segment, way: Way::Nan, cost: 0.0, replicas };
         }
         let grid = Grid::plain(problem.input, segment);
         let inputs = |cost: f64| 1 << (CHUNK / cost).log2().clamp(0.0, 120.0) as u32;
         let Some(layout) = Layout::new(problem, method, &grid).filter(|_| problem.has_models()) else {
             let cost = plain_cost(problem, method, &grid);
             let size = i128::max(inputs(cost), ceiling(segment.length as i128, MOST_CHUNKS));
-            return Self { segment, way: Way::Plain { size }, cost };
+            return Self { segment, way: Way::Plain { size }, cost, replicas };
         };
         let (stride, cost) = (layout.stride(), layout.cost);
         let inputs = i128::max(inputs(cost), ceiling(segment.length as i128, MOST_CHUNKS / 4));
@@ -91,6 +90,7 @@ impl Part {
             segment,
             way: Way::Periodic { layout: Box::new(layout), progressions: 0..stride, size, pieces },
             cost,
+            replicas,
         }
     }
 
@@ -102,10 +102,6 @@ impl Part {
                 (ceiling(length(progressions), *size) * pieces) as u64
             }
         }
-    }
-
-    pub fn is_nan(&self) -> bool {
-        matches!(self.way, Way::Nan)
     }
 
     /// The expected time on one core.
@@ -124,16 +120,22 @@ impl Part {
         !matches!(self.way, Way::Periodic { .. })
     }
 
-    /// The regions of a chunk; none if the inputs are NaNs.
+    /// The first and the last input of a chunk, or of the segment if the chunk's inputs are not successive.
+    pub fn ends(&self, chunk: u64) -> (u128, u128) {
+        let Way::Plain { size } = self.way else { return (self.segment.first, self.segment.last()) };
+        let first = self.segment.first + u128::from(chunk) * size as u128;
+        (first, first + (size as u128 - 1).min(self.segment.last() - first))
+    }
+
+    /// The regions of a chunk.
     pub fn regions(&self, problem: &Problem, chunk: u64) -> Box<dyn Iterator<Item = (Grid, Region)> + '_> {
         let chunk = i128::from(chunk);
+        let plain = |columns| {
+            Box::new(std::iter::once((Grid::plain(problem.input, self.segment), Region::row(0, columns))))
+        };
         match &self.way {
-            Way::Nan => Box::new(std::iter::empty()),
-            Way::Plain { size } => {
-                let region =
-                    Region::row(0, chunk * size..(self.segment.length as i128).min((chunk + 1) * size));
-                Box::new(std::iter::once((Grid::plain(problem.input, self.segment), region)))
-            }
+            Way::Nan => plain(0..self.segment.length as i128),
+            Way::Plain { size } => plain(chunk * size..(self.segment.length as i128).min((chunk + 1) * size)),
             Way::Periodic { layout, progressions, size, pieces } => {
                 let start = progressions.start + chunk / pieces * size;
                 let end = progressions.end.min(start + size);
@@ -168,38 +170,19 @@ fn plain_cost(problem: &Problem, method: Method, grid: &Grid) -> f64 {
         return cost::POINT;
     }
     let precision = problem.precision_for(2 * problem.input.precision());
-    let image = |columns, with_model| {
-        enclose(problem, grid, &grid.span(&Region::row(0, columns)), precision, with_model)
-    };
-    match image(0..inputs, false) {
+    match enclose(problem, grid, &grid.span(&Region::row(0, 0..inputs)), precision, false) {
         Image::Nan => return 0.0,
         Image::Real(real) if Standing::of(&real.range, problem.result, problem.bits) != Standing::Mixed => {
             return 0.0;
         }
         _ => {}
     }
-    let usual = f64::exp2(-f64::from(problem.input.precision()));
-    // `None` where the function swings too fast for a model. A sample with no boundary near it says nothing
-    // of the rest of the segment.
-    let curve = |sample: i128| {
-        let column = inputs / (2 * SAMPLES) * (2 * sample + 1);
-        let Real { range, model } = match image(column - 1..column + 2, true) {
-            Image::Real(real) => real,
-            Image::Nan => return Some(usual),
-            Image::Unknown => return None,
-        };
-        let Some(scale) = Scale::of(&range, problem.result) else {
-            return (range.sign().is_some() || range.width() < usual).then_some(usual);
-        };
-        Some(model?.terms().get(2).map_or(0.0, |term| (term.magnitude() << scale.power).to_f64()))
-    };
-    let mut curves: Vec<_> = (0..SAMPLES).filter_map(curve).collect();
-    curves.sort_by(f64::total_cmp);
-    let Some(&curve) = curves.get(curves.len() / 2) else { return cost::unmodelled(problem) };
-    // A function that bends this much doubles or halves in about `sqrt(2^p / curve)` inputs, and needs some
-    // models each time.
-    let models = MODELS_PER_BINADE * cost::MODEL * (curve * usual).sqrt();
-    (cost::choose(problem, method, curve, inputs as f64).cost + models).min(cost::unmodelled(problem))
+    let sample = |sample: i128| Bending::at(problem, grid, (0, inputs / (2 * SAMPLES) * (2 * sample + 1)));
+    let mut samples: Vec<_> = (0..SAMPLES).filter_map(sample).collect();
+    samples.sort_by(|a, b| a.curve.total_cmp(&b.curve));
+    let Some(bending) = samples.get(samples.len() / 2) else { return cost::unmodelled(problem) };
+    let models = bending.models(problem) * cost::MODEL;
+    (cost::choose(problem, method, bending.curve, inputs as f64).cost + models).min(cost::unmodelled(problem))
 }
 
 /// The parts of a domain, each with the number of its first chunk.
@@ -223,10 +206,19 @@ impl Plan {
             problem.structure.frequency().ok_or(Error::NotPeriodic)?;
             segments.retain(|segment| (segment.first..=segment.last()).contains(&through));
         }
-        let part =
-            |segment| (!stop.load(Ordering::Relaxed)).then(|| (0, Part::new(problem, method, segment)));
+        let sources = match problem.skips_floods {
+            true => symmetry::sources(problem, segments, stop),
+            false => segments.into_iter().map(symmetry::alone).collect(),
+        };
+        let part = |(segment, replicas)| {
+            (!stop.load(Ordering::Relaxed))
+                .then(|| (0, Part { replicas, ..Part::new(problem, method, segment) }))
+        };
         let mut parts: Vec<_> =
-            segments.into_par_iter().map(part).collect::<Option<_>>().ok_or(Error::Interrupted)?;
+            sources.into_par_iter().map(part).collect::<Option<_>>().ok_or(Error::Interrupted)?;
+        if stop.load(Ordering::Relaxed) {
+            return Err(Error::Interrupted);
+        }
         let missing =
             |pick: Pick| Error::NoProgression(Float::from_bits(problem.input, pick.through).hex_float());
         let picked =
@@ -242,7 +234,7 @@ impl Plan {
 
     /// Adds the inputs of every chunk to a fingerprint. The costs are left out: they have only steered the cut.
     pub fn add_to(&self, fingerprint: &mut Fingerprint) {
-        fingerprint.list(&self.parts, |fingerprint, (_, Part { segment, way, cost: _ })| {
+        fingerprint.list(&self.parts, |fingerprint, (_, Part { segment, way, replicas, cost: _ })| {
             let sizes = match way {
                 Way::Nan => Vec::new(),
                 Way::Plain { size } => vec![*size],
@@ -253,6 +245,7 @@ impl Plan {
             };
             fingerprint.number(segment.first).number(segment.length);
             fingerprint.list(sizes, |fingerprint, size| _ = fingerprint.number(size.cast_unsigned()));
+            fingerprint.list(replicas, |fingerprint, replica| replica.add_to(fingerprint));
         });
     }
 
@@ -263,7 +256,8 @@ impl Plan {
     }
 
     pub fn is_ascending(&self) -> bool {
-        self.parts.iter().all(|(_, part)| part.is_ascending())
+        let is_alone = |part: &Part| part.replicas == symmetry::alone(part.segment).1;
+        self.parts.iter().all(|(_, part)| part.is_ascending() && is_alone(part))
     }
 
     /// The expected time on one core.

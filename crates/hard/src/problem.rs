@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use halfway_engine::cuda::CudaError;
 use halfway_float::{Format, Parameter, Rounding, Signature};
+use halfway_functions::Function;
 use halfway_oracle::Oracle;
 use halfway_oracle::taylor::Structure;
 use halfway_program::formula::{Formula, Term};
@@ -29,6 +30,26 @@ pub enum Error {
     /// The formula is a constant, or has more than one variable, or its types are not formats.
     #[error("the formula must have exactly one floating-point variable, as `exp(x)` has")]
     NotUnivariate,
+    /// The formula does not use two variables of one format, or that is too wide.
+    #[error(
+        "the formula must use two variables of one format of at most 64 bits, as `pow(x, y)` does; `hunt` \
+         takes any"
+    )]
+    NotBivariate,
+    /// There are too many pairs.
+    #[error(
+        "{pairs:.1e} pairs would take about {years:.1e} years on one core; narrow the ranges, or sample them \
+         with `hunt`"
+    )]
+    TooManyPairs {
+        /// How many.
+        pairs: f64,
+        /// A rough estimate.
+        years: f64,
+    },
+    /// Floods were to be skipped where they are no ranges, or where no hard case is listed.
+    #[error("floods can be skipped only among the hard cases of one variable; use --keep to limit the list")]
+    NoFloods,
     /// Progressions were asked of a formula that has none.
     #[error(
         "the formula has no progressions; they need a variable that occurs only in sin, cos or tan of a \
@@ -77,7 +98,17 @@ impl Method {
     }
 }
 
-/// A function of one variable, its formats, and the least number of hard bits that makes a case.
+/// Two inputs as one number, which orders pairs as their bit patterns do.
+pub(crate) fn pack([first, second]: [u128; 2]) -> u128 {
+    first << u64::BITS | second
+}
+
+/// The inverse of [`pack`].
+pub(crate) fn unpack(pair: u128) -> [u128; 2] {
+    [pair >> u64::BITS, pair & u128::from(u64::MAX)]
+}
+
+/// A function of one or two variables, its formats, and the least number of hard bits that makes a case.
 #[derive(Clone, Debug)]
 pub struct Problem {
     pub(crate) oracle: Oracle,
@@ -85,6 +116,7 @@ pub struct Problem {
     pub(crate) result: Format,
     pub(crate) bits: u32,
     pub(crate) structure: Structure,
+    pub(crate) skips_floods: bool,
     /// Compiled when it is first needed.
     filter: OnceLock<Filter>,
 }
@@ -100,17 +132,64 @@ impl Problem {
 
     /// The problem for an oracle's spec. Its rounding mode decides only the results that are stored.
     pub fn from_oracle(oracle: Oracle, bits: u32) -> Result<Self, Error> {
+        Self::with_arity(oracle, bits, 1)?.ok_or(Error::NotUnivariate)
+    }
+
+    /// The same for a spec in two variables. Where this crate gives one number as the input, the first variable
+    /// is its upper 64 bits and the second the lower; [`Problem::inputs`] parts them.
+    pub fn of_pair(oracle: Oracle, bits: u32) -> Result<Self, Error> {
+        let problem = Self::with_arity(oracle, bits, 2)?;
+        problem.filter(|problem| problem.input.width() <= u64::BITS).ok_or(Error::NotBivariate)
+    }
+
+    fn with_arity(oracle: Oracle, bits: u32, arity: usize) -> Result<Option<Self>, Error> {
         if !(1..=MAX_BITS).contains(&bits) {
             return Err(Error::Bits(bits));
         }
         let (signature, terms) = (oracle.signature(), oracle.formula().terms());
-        let arguments = terms.iter().filter(|term| matches!(term, Term::Argument(_)));
-        let formats = match signature.types()[..] {
-            [input] if arguments.eq([&Term::Argument(0)]) => input.format().zip(signature.result.format()),
+        let types = signature.types();
+        let is_used = |which| types[which] == types[0] && terms.contains(&Term::Argument(which));
+        if types.len() != arity || !(0..arity).all(is_used) {
+            return Ok(None);
+        }
+        let (formats, structure) = (types[0].format().zip(signature.result.format()), Structure::of(terms));
+        Ok(formats.map(|(input, result)| Self {
+            oracle,
+            input,
+            result,
+            bits,
+            structure,
+            skips_floods: false,
+            filter: OnceLock::new(),
+        }))
+    }
+
+    /// Has floods counted as ranges, and every other case listed. Inputs that a symmetry of the formula makes
+    /// alike are then searched once.
+    #[must_use]
+    pub fn skipping_floods(self) -> Self {
+        Self { skips_floods: true, ..self }
+    }
+
+    pub(crate) fn is_pair(&self) -> bool {
+        self.signature().arity() == 2
+    }
+
+    /// The bit pattern of each variable.
+    pub fn inputs(&self, input: u128) -> Vec<u128> {
+        if self.is_pair() { unpack(input).into() } else { vec![input] }
+    }
+
+    /// The function and its arguments, if the formula is one call on its variables.
+    pub(crate) fn lone_call(&self, input: u128) -> Option<(Function, Vec<halfway_float::Float>)> {
+        let terms = self.oracle.formula().terms();
+        let Some(Term::Function(function, operands)) = terms.last() else { return None };
+        let inputs = self.inputs(input);
+        let argument = |&id: &usize| match terms[id] {
+            Term::Argument(which) => Some(halfway_float::Float::from_bits(self.input, inputs[which])),
             _ => None,
         };
-        let (input, result) = formats.ok_or(Error::NotUnivariate)?;
-        Ok(Self { structure: Structure::of(terms), oracle, input, result, bits, filter: OnceLock::new() })
+        Some((*function, operands.iter().map(argument).collect::<Option<_>>()?))
     }
 
     /// A filter for one thread.
@@ -118,7 +197,7 @@ impl Problem {
         self.filter.get_or_init(|| Filter::new(self)).clone()
     }
 
-    /// The argument and the result.
+    /// The arguments and the result.
     pub fn signature(&self) -> &Signature {
         self.oracle.signature()
     }
@@ -149,6 +228,7 @@ impl Problem {
 
     /// An input as messages show it.
     pub(crate) fn show(&self, input: u128) -> String {
-        halfway_float::Float::from_bits(self.input, input).hex_float()
+        let text = |bits| halfway_float::Float::from_bits(self.input, bits).hex_float();
+        self.inputs(input).into_iter().map(text).collect::<Vec<_>>().join(", ")
     }
 }

@@ -11,10 +11,10 @@ use std::f64::consts::{PI, TAU};
 use rug::float::Constant;
 use rug::{Float, Integer, Rational};
 
-use crate::cost;
+use crate::cost::{self, Tactic};
 use crate::grid::{Grid, Plane, Segment, Unit};
 use crate::problem::{GUARD_BITS, Method, Problem};
-use crate::search::{MOST_INTERVALS, MOST_STRIPS};
+use crate::search::{MOST_CURVES, MOST_INTERVALS, MOST_STRIPS};
 
 /// The models that it takes to close in on a zero of the formula from both sides, along one row.
 const MODELS_AT_A_ZERO: f64 = 40.0;
@@ -118,7 +118,8 @@ impl Layout {
         // Each further row shares the model, but slants the grid by `drift` columns, which are searched in vain.
         let drift = (self.across.index as f64 / stride).abs();
         let rows = (cost::MODEL / (each * drift)).sqrt().min(widest / radians(&self.across));
-        let rows = rows.min(MOST_STRIPS as f64).clamp(1.0, stride).floor();
+        let most = if matches!(choice.tactic, Tactic::Farey { .. }) { MOST_CURVES } else { MOST_STRIPS };
+        let rows = rows.min(most as f64).clamp(1.0, stride).floor();
         // Near a zero of the formula, small regions go to the filter or to MPFR.
         let zeros = step / PI * MODELS_AT_A_ZERO * cost::MODEL;
         self.cost = (each + cost::MODEL / (rows * columns)) * (1.0 + rows * drift / length) + zeros;
@@ -155,6 +156,7 @@ impl Layout {
             },
             // The first angle and the ulp's are each within one unit, and the index is below the length.
             unit: Unit::Angle { half_turns: self.half_turns.clone(), slop: self.segment.length },
+            other: None,
         }
     }
 }

@@ -1,6 +1,8 @@
 //! What a chunk has found so far. Its size does not grow with a flood.
 
+use crate::flood::{Flood, Rule};
 use crate::hardness::HardCase;
+use crate::problem::unpack;
 
 /// A chunk lists this many undecided ranges; further ones widen the last.
 const MOST_RANGES: usize = 256;
@@ -12,6 +14,16 @@ pub(crate) trait Listener {
 
     /// Takes a case that was wanted.
     fn push(&mut self, case: HardCase);
+
+    /// What makes a flood, if cases that are counted together go to [`Listener::push_flood`] unlisted.
+    fn flood_rule(&self) -> Option<Rule> {
+        None
+    }
+
+    /// Takes a run of successive cases of any length, or a flood by the rule.
+    fn push_flood(&mut self, _: Flood) {
+        unreachable!("only a listener with a rule is given floods")
+    }
 
     /// Whether to give up, having done `work` in the units of [`crate::cost`].
     fn is_stopped(&self, work: f64) -> bool;
@@ -56,6 +68,8 @@ pub(crate) struct Tally {
     pub undecided: u128,
     /// Inclusive runs that hold every undecided input.
     pub undecided_ranges: Vec<(u128, u128)>,
+    /// If the inputs are pairs: a run that holds the second variable of each of those.
+    pub undecided_seconds: Option<(u128, u128)>,
     /// The inputs that MPFR graded.
     pub graded: u128,
     pub hardest: Hardest,
@@ -67,6 +81,9 @@ impl Tally {
     /// Notes `count` undecided inputs between these two.
     pub fn give_up(&mut self, (first, last): (u128, u128), count: u128) {
         self.undecided += count;
+        let (low, high) = (unpack(first)[1], unpack(last)[1]);
+        let (least, greatest) = self.undecided_seconds.unwrap_or((low, high));
+        self.undecided_seconds = Some((least.min(low), greatest.max(high)));
         let is_full = self.undecided_ranges.len() >= MOST_RANGES;
         match self.undecided_ranges.last_mut() {
             Some(range) if is_full || range.1.checked_add(1) == Some(first) => {

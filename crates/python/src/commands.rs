@@ -99,6 +99,7 @@ fn hard(options: &Options) -> PyResult<Work> {
     request.engine = options.engine()?;
     request.round = options.rounding()?.unwrap_or(request.round);
     request.exact = options.or_default("exact")?;
+    request.skip_floods = options.or_default("skip_floods")?;
     request.progression = options.get("progression")?;
     if let Some(count) = options.get::<NonZeroU128>("progressions")? {
         request

@@ -1,9 +1,9 @@
 //! `halfway hard`
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use halfway_commands::hard::{HardCase, Method, Outcome, Request};
-use halfway_commands::words::{Text, count, counted, duration};
-use halfway_commands::{Engine, Format, Observer, Rounding};
+use halfway_commands::hard::{Flood, HardCase, Method, Outcome, Request, Skipped, Stretch};
+use halfway_commands::words::{Text, count, counted, duration, spaced};
+use halfway_commands::{Bits, Engine, Format, Observer, Rounding};
 
 use crate::error::Result;
 use crate::options::{self, RangeOptions, SearchOptions};
@@ -23,14 +23,16 @@ const SHOWN_OTHERS: usize = 10;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  \
     halfway hard exp2 --format f64 --range x=0.5..0.501 --bits 44\n  \
+    halfway hard exp10 --bits 44 --skip-floods -o exp10.hwc\n  \
+    halfway hard 'pow(x, y)' --format f32 --range x=1..2 --range y=2..2.01 --bits 38\n  \
     halfway hard '1/(1+exp(-x))' --format f32 --range x=-16..16 --bits 26 -o sigmoid.hwc\n  \
     halfway hard sin --range x=0x1p1023..inf --bits 43 --progression 0x1.002a8f152d44dp+1023")]
 pub struct Args {
-    /// A formula in x, such as 'pow(x, 0.3)', or the name of a function: exp means exp(x)
+    /// A formula in x, or in x and y, such as 'pow(x, 0.3)'; or the name of a function: exp means exp(x)
     #[arg(allow_hyphen_values = true)]
     formula: String,
 
-    /// The format of the argument and the result: f16, bf16, f32, f64, f80, f128, or eXpY for any other
+    /// The format of the arguments and the result: f16, bf16, f32, f64, f80, f128, or eXpY for any other
     #[arg(long, value_name = "FORMAT", default_value = "f64")]
     format: Format,
 
@@ -56,6 +58,10 @@ pub struct Args {
     /// Store the inputs whose value is a number of the format or a midpoint, in place of the hard ones
     #[arg(long)]
     exact: bool,
+
+    /// Report each flood of cases as a range, and list only the others; binades that are alike are searched once
+    #[arg(long, conflicts_with = "exact")]
+    skip_floods: bool,
 
     /// For large arguments of sin, cos and tan: search only the progression that holds this input
     #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
@@ -92,6 +98,7 @@ pub fn run(args: &Args, observer: &dyn Observer) -> Result {
     request.engine = args.engine;
     request.round = args.round;
     request.exact = args.exact;
+    request.skip_floods = args.skip_floods;
     request.progression.clone_from(&args.progression);
     request.progressions = args.progressions;
     request.search = args.search.read();
@@ -117,15 +124,14 @@ pub fn describe(
     text.row("domain", &outcome.domain);
     text.row("method", format_args!("{} on {}", outcome.method, outcome.engine));
     let shown = outcome.cases.iter().take(SHOWN_CASES + 1).collect::<halfway_commands::Result<Vec<_>>>()?;
-    let row = |HardCase { input, bits, near, .. }: &HardCase| {
-        let bits = bits.map_or("exact".to_owned(), |bits| bits.to_string());
-        vec![input.to_string(), input.hex_float(), bits, near.to_string()]
-    };
     if !shown.is_empty() {
         text.table(&["input", "value", "bits", "near"], shown.iter().take(SHOWN_CASES).map(row));
     }
     if shown.len() > SHOWN_CASES {
         text.line("...; --json and -o give every case that is kept");
+    }
+    if let Some(skipped) = &outcome.skipped {
+        describe_skipped(&mut text, skipped);
     }
     text.gap().line(answer(outcome));
     describe_others(text.gap(), outcome);
@@ -138,6 +144,32 @@ pub fn describe(
     Ok(text)
 }
 
+fn values(case: &HardCase) -> String {
+    case.inputs().into_iter().map(Bits::hex_float).collect::<Vec<_>>().join(" ")
+}
+
+fn row(case: &HardCase) -> Vec<String> {
+    let bits = case.bits.map_or("exact".to_owned(), |bits| bits.to_string());
+    vec![spaced(&case.inputs()), values(case), bits, case.near.to_string()]
+}
+
+fn describe_skipped(text: &mut Text, Skipped { floods, binades, .. }: &Skipped) {
+    if !binades.is_empty() {
+        text.gap().line("the hardest case of each binade");
+        text.table(&["input", "value", "bits", "near"], binades.iter().take(SHOWN_CASES).map(row));
+    }
+    if !floods.is_empty() {
+        let row = |flood: &Flood| {
+            vec![flood.first.hex_float(), flood.last.hex_float(), count(flood.count), flood.cause.clone()]
+        };
+        text.gap().line("floods");
+        text.table(&["from", "to", "cases", "cause"], floods.iter().take(SHOWN_CASES).map(row));
+    }
+    if binades.len().max(floods.len()) > SHOWN_CASES {
+        text.line("...; --json gives every binade and flood");
+    }
+}
+
 /// The number of cases, and the part of the domain in which there are no others.
 fn answer(outcome: &Outcome) -> String {
     let scope = match () {
@@ -148,20 +180,33 @@ fn answer(outcome: &Outcome) -> String {
         _ => "the search is complete for this shard only",
     };
     let found = if outcome.count == 0 { "no case".to_owned() } else { counted(outcome.count, "case") };
+    let besides = match outcome.skipped.as_ref().filter(|skipped| !skipped.floods.is_empty()) {
+        Some(Skipped { floods, flood_count, .. }) => {
+            format!(", besides {} in {}", count(flood_count), counted(floods.len() as u128, "flood"))
+        }
+        None => String::new(),
+    };
     format!(
-        "{found} with {} or more hard bits in {}; {scope}",
+        "{found} with {} or more hard bits in {}{besides}; {scope}",
         outcome.bits,
         counted(outcome.inputs, "input")
     )
 }
 
 fn describe_others(text: &mut Text, outcome: &Outcome) {
-    if let Some(HardCase { input, bits: Some(bits), near, .. }) = outcome.hardest {
+    if let Some(case @ HardCase { bits: Some(bits), near, .. }) = outcome.hardest {
         let more = if bits >= outcome.bits_cap { " or more" } else { "" };
-        text.row("hardest", format_args!("{}: {bits}{more} bits, near a {near}", input.hex_float()));
+        text.row("hardest", format_args!("{}: {bits}{more} bits, near a {near}", values(&case)));
+    }
+    if let Some(Skipped { precision: Some(precision), .. }) = &outcome.skipped {
+        let (nearest, directed) = (precision.nearest, precision.directed);
+        text.row(
+            "precision",
+            format_args!("{nearest} bits to nearest and {directed} in the other modes, outside floods"),
+        );
     }
     if outcome.exact_count > 0 {
-        let first = first_few(outcome.exact.iter().map(|case| case.input.hex_float()));
+        let first = first_few(outcome.exact.iter().map(values));
         text.row("exact", format_args!("{}: {first}", counted(outcome.exact_count, "input")));
     }
     for (label, inputs) in [("overflow", outcome.overflow), ("not finite", outcome.not_finite)] {
@@ -170,9 +215,16 @@ fn describe_others(text: &mut Text, outcome: &Outcome) {
         }
     }
     if !outcome.undecided.is_empty() {
-        let first =
-            first_few(outcome.undecided.iter().map(|range| format!("{}..={}", range.first, range.last)));
-        text.row("undecided", format_args!("{} in {first}", counted(outcome.undecided_count, "input")));
+        let range = |range: &Stretch| format!("{}..={}", range.first, range.last);
+        let first = first_few(outcome.undecided.iter().map(range));
+        let second = outcome
+            .undecided_second
+            .as_ref()
+            .map_or(String::new(), |second| format!(" by {}", range(second)));
+        text.row(
+            "undecided",
+            format_args!("{} in {first}{second}", counted(outcome.undecided_count, "input")),
+        );
     }
 }
 

@@ -63,6 +63,69 @@ fn shards_engines_and_corpora_give_the_same_cases() {
 }
 
 #[test]
+fn pairs_have_a_list_of_inputs_and_can_be_sharded_and_checked() {
+    let (scratch, search) =
+        (Scratch::new(), "hard hypot --format f16 --range y=2..8 --range x=3..4 --bits 16 --json");
+    let whole = scratch.run(&format!("{search} -o whole.hwc")).success().json();
+    assert_eq!((&whole["spec"], &whole["inputs"]), (&json!("hypot(x, y)"), &json!(512 * 2048)));
+    assert!(
+        whole["exact"]
+            .as_array()
+            .unwrap()
+            .contains(&json!({ "inputs": ["0x4200", "0x4400"], "bits": null, "near": "number" }))
+    );
+    assert_eq!(
+        (whole["cases"][0]["inputs"].as_array().unwrap().len(), whole["cases"][0].get("input")),
+        (2, None)
+    );
+    for shard in 0..2 {
+        scratch.run(&format!("{search} -o {shard}.hwc --shard {shard}/2")).success();
+    }
+    scratch.run("corpus merge 0.hwc 1.hwc -o merged.hwc").success();
+    scratch.run("corpus verify merged.hwc").success();
+    let merged = scratch.run(&format!("{search} -o merged.hwc --resume")).success().json();
+    for key in ["cases", "count", "hardest", "exact", "exact_count", "complete"] {
+        assert_eq!(whole[key], merged[key], "{key}");
+    }
+    scratch.run("export whole.hwc --as wc").success().stdout_has(",0x1.");
+}
+
+#[test]
+fn skipped_floods_are_ranges_however_the_search_is_cut() {
+    let (scratch, search) = (Scratch::new(), "hard tanh --format f32 --bits 25 --json");
+    let all = scratch.run(&format!("{search} --keep 0")).success().json();
+    let search = format!("{search} --skip-floods");
+    let whole = scratch.run(&search).success().json();
+    let number = |value: &serde_json::Value| value.as_u64().unwrap();
+    assert_eq!(number(&whole["count"]) + number(&whole["flood_count"]), number(&all["count"]));
+    assert_eq!(number(&whole["count"]), whole["cases"].as_array().unwrap().len() as u64);
+    let last = whole["floods"].as_array().unwrap().last().unwrap();
+    assert_eq!((&last["last"], &last["cause"]), (&json!("0xFF7FFFFF"), &json!("the value hugs -1")));
+    let most = whole["binades"].as_array().unwrap().iter().map(|case| number(&case["bits"])).max().unwrap();
+    assert_eq!(most, number(&whole["hardest"]["bits"]));
+    assert_eq!(
+        number(&whole["precision"]["nearest"]).max(number(&whole["precision"]["directed"])),
+        24 + most + 2
+    );
+    for shard in 0..3 {
+        scratch.run(&format!("{search} -o {shard}.hwc --shard {shard}/3")).success();
+    }
+    scratch.run("corpus merge 0.hwc 1.hwc 2.hwc -o merged.hwc").success();
+    let merged = scratch.run(&format!("{search} -o merged.hwc --resume")).success().json();
+    for key in ["cases", "count", "floods", "binades", "precision", "inputs"] {
+        assert_eq!(whole[key], merged[key], "{key}");
+    }
+}
+
+#[test]
+fn what_cannot_be_finished_is_refused_with_its_cost() {
+    for search in ["'x * y + z' --format f32", "pow --range x=1..2 --range y=2..4"] {
+        halfway(&format!("hard {search} --bits 44")).status(2).stderr_has("years").stderr_has("`hunt`");
+    }
+    halfway("hard pow --format f16 --bits 20 --skip-floods").status(2).stderr_has("one variable");
+}
+
+#[test]
 fn exact_results_can_be_stored_instead() {
     let result = halfway("hard sqrt --format f16 --range x=1..4 --bits 9 --exact --json").success().json();
     // The squares of the multiples of 1/32 in [1, 2) that fit in eleven bits.
@@ -97,9 +160,8 @@ fn a_function_can_be_checked_on_the_cases() {
 #[test]
 fn bad_input_is_refused_with_a_remedy() {
     halfway("hard exp --bits 0").refused("ask for 1 to");
-    halfway("hard pow --bits 44").refused("pow(x, 0.3)");
     halfway("hard 'exp(2)' --bits 44").refused("exactly one");
-    halfway("hard 'x + y' --bits 44").refused("y");
+    halfway("hard 'x + w' --bits 44").refused("unknown name `w`");
     halfway("hard exp --format f31 --bits 44").refused("eXpY");
     halfway("hard exp --range x=1..2 --bits 44 --progression 1.5").refused("no progressions");
     halfway("hard sin --range x=1..2 --bits 44 --progression 1.5").refused("no progression passes");

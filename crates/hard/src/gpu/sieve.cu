@@ -36,6 +36,8 @@ static __device__ Vector reduced(Vector vector, Vector by) {
 
 static __device__ void reduce(Vector *basis, int rounds) {
     for (int round = 0; round < rounds; round++) {
+        // On a flat curve the basis stays reduced, and the divisions would be most of the work.
+        if (2.0 * fabs(dot(basis[0], basis[1])) <= fmin(dot(basis[0], basis[0]), dot(basis[1], basis[1]))) return;
         basis[0] = reduced(basis[0], basis[1]);
         basis[1] = reduced(basis[1], basis[0]);
     }
@@ -64,6 +66,7 @@ static __device__ void examine(const Sieve &sieve, const Vector *basis, double v
         double whole = fma(basis[i].q, line, ROUNDER) - ROUNDER;
         double bound = fma(fabs(basis[i].q), sieve.width * scale * SLACK, fabs(basis[i].d) * (sieve.reach * SLACK));
         g[i] = fma(basis[i].q, line, -whole);
+        if (fabs(g[i]) > bound && fabs(g[i]) + bound < 1.0) return;
         low[i] = ceil(-bound - g[i]);
         count[i] = floor(bound - g[i]) - low[i] + 1.0;
     }

@@ -13,6 +13,7 @@ use rug::{Integer, Rational};
 use super::{Halt, Piece, Searcher, Step};
 use crate::cost;
 use crate::expansion::tail;
+use crate::flood::{Flood, Rule};
 use crate::grid::{Region, Unit, halves, length, middle};
 use crate::hardness::{Grade, HardCase};
 
@@ -133,8 +134,7 @@ impl Searcher<'_> {
     /// The tangent at the middle; `None` if the polynomial bends so much that several points would be in doubt.
     fn band(&self, row: i128, columns: &Range<i128>, piece: &Piece) -> Option<Band> {
         let (expansion, points) = (&piece.expansion, length(columns));
-        let mut terms =
-            expansion.along(&self.grid.position(row, middle(columns)), &self.grid.position.column);
+        let mut terms = expansion.along(row, middle(columns));
         let bend = tail(&terms, 2, points / 2);
         if Integer::from(&bend * points).significant_bits() > expansion.fraction_bits {
             return None;
@@ -202,11 +202,44 @@ impl Searcher<'_> {
         let grid = self.grid;
         let input = |t| grid.input(row, start + t);
         let is_wanted = |this: &Self, exact| input(0).is_some_and(|first| this.listener.wants(first, exact));
-        if cases > 0 && is_wanted(self, false) {
+        if let Some(rule) = self.listener.flood_rule().filter(|_| cases > 0) {
+            self.pass_floods(band, rule, input(0).expect("the row is in the segment"), cases)?;
+        } else if cases > 0 && is_wanted(self, false) {
             self.list_band(band, piece, row, start)?;
         }
         if exact > 0 && is_wanted(self, true) {
             self.list(band.points(&[band.touching()]).filter_map(input), true)?;
+        }
+        Ok(())
+    }
+
+    /// Hands on the cases of a band of successive inputs from `origin`: as one flood if they are many and
+    /// scattered, and else run by run.
+    fn pass_floods(&mut self, band: &Band, rule: Rule, origin: u128, cases: u128) -> Step {
+        let (line, (low, high)) = (&band.line, band.window(self.problem.bits, false));
+        let windows = sides((low.clone(), high.clone()));
+        let others = [(high + 1u32, low + &line.modulus - 1u32), (Integer::new(), Integer::new())];
+        let next = |windows: &[Window], from| {
+            windows.iter().filter_map(|(low, high)| line.first(from, low, high)).min()
+        };
+        let mut from = 0;
+        while let Some(first) = next(&windows, from) {
+            self.spend(cost::LINE)?;
+            let end = next(&others, first).unwrap_or(line.length);
+            if from == 0 && end - first < cases && rule.is_flood(cases, line.length) {
+                self.listener.push_flood(Flood {
+                    first: origin,
+                    last: origin + line.length - 1,
+                    count: cases,
+                });
+                break;
+            }
+            self.listener.push_flood(Flood {
+                first: origin + first,
+                last: origin + end - 1,
+                count: end - first,
+            });
+            from = end;
         }
         Ok(())
     }
@@ -219,7 +252,7 @@ impl Searcher<'_> {
             let wanted = self.grid.input(row, column).filter(|&input| self.listener.wants(input, false));
             let Some(input) = wanted else { break };
             let is_deep = number >= ALWAYS_GRADED && !number.is_multiple_of(GRADED_ONE_IN);
-            let known = is_deep.then(|| piece.expansion.hardness(&self.grid.position(row, column))).flatten();
+            let known = is_deep.then(|| piece.expansion.hardness(row, column)).flatten();
             match known.filter(|hardness| hardness.bits < Some(self.problem.bits_cap())) {
                 Some(hardness) => self.keep(HardCase { input, hardness }),
                 None => self.list(std::iter::once(input), false)?,
@@ -246,7 +279,9 @@ impl Searcher<'_> {
                 _ => return Ok(false),
             };
             let models = f64::exp2((bits - accuracy) / (DEGREE + 1) as f64);
-            if intervals * f64::min(models * cost::MODEL, touching as f64 * cost::POINT) < MOST_WORK {
+            if intervals * f64::min(models * cost::model(self.problem), touching as f64 * cost::POINT)
+                < MOST_WORK
+            {
                 return Ok(false);
             }
         }

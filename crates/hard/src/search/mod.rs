@@ -3,31 +3,44 @@
 //! Nothing here looks for zeros, poles, extrema or changes of binade. Near any of them the enclosure is
 //! too poor, or spans too many binades, so the halving closes in on them, and MPFR grades the last few inputs.
 
+mod farey;
 mod lines;
 mod sheet;
+mod sieve;
 mod slz;
 
 use halfway_corpus::Hardness;
+use halfway_engine::cuda::CudaError;
 use halfway_functions::Interval;
+use halfway_lattice::lefevre::Simd;
 use halfway_oracle::at_precision;
 use halfway_oracle::taylor::{self, DEGREE, Image, Real};
 use rug::Float;
 
-pub(crate) use self::sheet::{MOST_INTERVALS, MOST_STRIPS, Processor};
+pub(crate) use self::farey::MOST_CURVES;
+pub(crate) use self::sieve::{MOST_INTERVALS, MOST_STRIPS};
 use crate::cost::{self, Tactic};
 use crate::expansion::{Expansion, SLACK};
 use crate::filter::{Filter, Residue};
+use crate::flood::Flood;
+use crate::gpu::GpuSieve;
 use crate::grid::{Grid, Region, Span, length, middle};
 use crate::hardness::{Grade, Grader, HardCase, Scale, Standing};
-use crate::plan::Part;
 use crate::problem::{Error, Method, Problem};
 use crate::tally::{Listener, Tally};
 
 /// So few inputs cost less to grade than a model does to make.
 const FEW_INPUTS: i128 = 32;
 
+/// The same for a model in two variables.
+const FEW_PAIRS: i128 = 1024;
+
 /// A region this small goes to the filter if no one polynomial serves it: two more models would cost as much.
 const FILTERED_INPUTS: i128 = 1 << 14;
+pub(crate) const FILTERED_PAIRS: i128 = 1 << 18;
+
+/// The inputs that the filter takes at once.
+const FILTER_BATCH: usize = 4096;
 
 /// One polynomial may span this many doublings of the ulp. It is scaled for the finest, with a window wide
 /// enough for the coarsest, and MPFR sorts out the candidates.
@@ -48,6 +61,25 @@ const BLUR_BITS: u32 = 4;
 pub(crate) enum Halt {
     Stopped,
     Failed(Error),
+}
+
+impl From<CudaError> for Halt {
+    fn from(error: CudaError) -> Self {
+        if error == CudaError::Stopped { Self::Stopped } else { Self::Failed(error.into()) }
+    }
+}
+
+/// What runs the vector loops.
+pub(crate) enum Processor {
+    Cpu(Simd),
+    Gpu(Box<GpuSieve>),
+}
+
+impl Processor {
+    /// The instructions for what the CPU searches.
+    fn simd(&self) -> Simd {
+        if let Self::Cpu(simd) = *self { simd } else { Simd::best() }
+    }
 }
 
 type Step = Result<(), Halt>;
@@ -72,29 +104,31 @@ pub(crate) fn enclose(
     precision: u32,
     with_model: bool,
 ) -> Image {
-    let argument = grid.argument(span, precision, with_model);
-    let image =
-        move |problem: &Problem| taylor::enclose(problem.oracle.formula(), &problem.structure, &argument);
+    let arguments = grid.arguments(span, precision, with_model);
+    let image = move |problem: &Problem| {
+        taylor::enclose_all(problem.oracle.formula(), &problem.structure, &arguments)
+    };
     // A chunk that is interrupted has no result, so what it makes of an unknown image does not matter.
     at_precision(precision, problem, image).unwrap_or(Image::Unknown)
 }
 
-/// Finds every case in one chunk of a part.
-pub(crate) fn search_chunk(
+/// Finds every case in some regions.
+pub(crate) fn search_regions(
     problem: &Problem,
     method: Method,
-    (part, chunk): (&Part, u64),
+    regions: impl Iterator<Item = (Grid, Region)>,
     processor: &mut Processor,
     listener: &mut dyn Listener,
     tally: &mut Tally,
 ) -> Step {
-    if part.is_nan() {
-        tally.inputs += part.segment.length;
-        tally.not_finite += part.segment.length;
-    }
     let mut filter = None;
-    for (grid, region) in part.regions(problem, chunk) {
-        tally.inputs += grid.count(&region);
+    for (grid, region) in regions {
+        let count = grid.count(&region);
+        tally.inputs += count;
+        if grid.has_nans(problem.input) {
+            tally.not_finite += count;
+            continue;
+        }
         let (grid, grader, filter) = (&grid, Grader::new(problem), &mut filter);
         let mut searcher = Searcher { problem, method, grid, processor, listener, grader, filter, tally };
         searcher.region(&region, problem.precision_for(problem.input.precision()))?;
@@ -110,7 +144,10 @@ impl Searcher<'_> {
 
     fn region(&mut self, region: &Region, precision: u32) -> Step {
         let region = &self.grid.trimmed(region);
-        if region.area() <= FEW_INPUTS || !self.problem.has_models() {
+        if region.area() <= FEW_INPUTS
+            || !self.problem.has_models()
+            || !self.grid.is_finite(self.problem.input)
+        {
             return self.grade_all(region);
         }
         self.spend(3.0 * cost::POINT)?;
@@ -125,6 +162,8 @@ impl Searcher<'_> {
             {
                 self.refine(region, precision, None)?;
             }
+            _ if self.problem.is_pair() && region.area() <= FEW_PAIRS => self.split(region, precision, 1)?,
+            _ if self.problem.is_pair() && self.filter(region)? => {}
             _ => self.model(region, &span, precision)?,
         }
         Ok(())
@@ -139,7 +178,7 @@ impl Searcher<'_> {
     }
 
     fn model(&mut self, region: &Region, span: &Span, precision: u32) -> Step {
-        self.spend(cost::MODEL)?;
+        self.spend(cost::model(self.problem))?;
         let (range, model) = match enclose(self.problem, self.grid, span, precision, true) {
             Image::Real(Real { range, model }) => (range, model),
             Image::Nan => {
@@ -159,15 +198,17 @@ impl Searcher<'_> {
         if error.clone() << scale.power >= 1 {
             return self.refine(region, precision, Some(&error));
         }
-        let expansion = Expansion::new(&model, span, scale, self.problem.bits);
-        let curve = expansion.derivative_bounds(&self.grid.position.column, 0.0)[2];
+        let expansion = Expansion::new(&model, self.grid, (region, span), scale, self.problem.bits);
+        let curve = expansion.derivative_bounds(0.0)[2];
         let choice = cost::choose(self.problem, self.method, curve, length(&region.columns) as f64);
         let excess = expansion.error_bound() / choice.tolerance(self.problem.bits);
         let graded = 2.0 * self.window(scale) * cost::POINT;
         let is_blurred = range.width() >> BLUR_BITS <= error;
+        // Among pairs the binade changes along a curve, so halving never leaves the search less to do.
+        let spared = if self.problem.is_pair() { graded } else { choice.cost + graded };
         if scale.spread > 0
             && !is_blurred
-            && region.area() as f64 * (choice.cost + graded) > SPREAD_MODELS * cost::MODEL
+            && region.area() as f64 * spared > SPREAD_MODELS * cost::model(self.problem)
         {
             return self.split(region, precision, 1);
         }
@@ -181,6 +222,7 @@ impl Searcher<'_> {
         let piece = Piece { expansion, precision, error, is_blurred };
         match choice.tactic {
             Tactic::Sieve { reach } => self.sieve(region, &piece, reach),
+            Tactic::Farey { reach } => self.farey(region, &piece, reach),
             Tactic::Lines => {
                 self.grid.rows(region).try_for_each(|(row, columns)| self.lines(row, columns, &piece))
             }
@@ -188,6 +230,13 @@ impl Searcher<'_> {
                 self.grid.rows(region).try_for_each(|(row, columns)| self.slz(row, columns, &piece, reach))
             }
         }
+    }
+
+    /// Whether strips that span several binades had better be searched again in parts, in which most of so many
+    /// hits could be counted without MPFR.
+    fn is_better_parted(&self, piece: &Piece, hits: usize) -> bool {
+        piece.expansion.scale.spread > 0
+            && hits as f64 * cost::POINT > SPREAD_MODELS * cost::model(self.problem)
     }
 
     /// How near to an integer `z` must be for a case in the coarsest binade.
@@ -199,7 +248,7 @@ impl Searcher<'_> {
         if region.area() <= FEW_INPUTS {
             return self.grade_all(region);
         }
-        if region.area() <= FILTERED_INPUTS && self.filter(region)? {
+        if self.filter(region)? {
             return Ok(());
         }
         let search = |this: &mut Self, half| {
@@ -208,20 +257,26 @@ impl Searcher<'_> {
         self.grid.halves(region).iter().try_for_each(|half| search(self, half))
     }
 
-    /// Searches a region with the filter, unless that leaves MPFR far more inputs than chance would.
+    /// Searches a small region with the filter, unless that leaves MPFR far more inputs than chance would.
     fn filter(&mut self, region: &Region) -> Result<bool, Halt> {
-        if !Filter::covers(self.problem) {
+        let (largest, few) =
+            if self.problem.is_pair() { (FILTERED_PAIRS, FEW_PAIRS) } else { (FILTERED_INPUTS, FEW_INPUTS) };
+        if region.area() > largest || !Filter::covers(self.problem) {
             return Ok(false);
         }
         let grid = self.grid;
-        let inputs: Vec<_> = grid.rows(region).flat_map(|(row, columns)| grid.inputs(row, columns)).collect();
-        self.spend(inputs.len() as f64 * cost::FILTER)?;
-        let Residue { suspects, nans } =
-            self.filter.get_or_insert_with(|| self.problem.filter()).run(&inputs);
-        let by_chance = inputs.len().unbounded_shr(self.problem.bits - 1);
-        if suspects.len() > 2 * by_chance + FEW_INPUTS as usize {
-            return Ok(false);
+        let by_chance = (grid.count(region) as usize).unbounded_shr(self.problem.bits - 1);
+        let mut inputs = grid.rows(region).flat_map(|(row, columns)| grid.inputs(row, columns)).peekable();
+        let mut residue = Residue::default();
+        while inputs.peek().is_some() {
+            let batch: Vec<_> = inputs.by_ref().take(FILTER_BATCH).collect();
+            self.spend(batch.len() as f64 * cost::FILTER)?;
+            self.filter.get_or_insert_with(|| self.problem.filter()).run(&batch, &mut residue);
+            if residue.suspects.len() > 2 * by_chance + few as usize {
+                return Ok(false);
+            }
         }
+        let Residue { suspects, nans } = residue;
         self.tally.not_finite += nans;
         suspects.into_iter().try_for_each(|input| self.record(input)).map(|()| true)
     }
@@ -243,7 +298,8 @@ impl Searcher<'_> {
     fn is_beyond_the_oracle(&mut self, region: &Region) -> Result<bool, Halt> {
         let large = (region.area() > FILTERED_INPUTS).then(|| self.grid.bounds(region)).flatten();
         let Some((first, last)) = large else { return Ok(false) };
-        for input in [first, last, first.midpoint(last)] {
+        let centre = self.grid.input(middle(&region.rows), middle(&region.columns));
+        for input in [first, last].into_iter().chain(centre) {
             if self.grade(input)? != Grade::Undecided {
                 return Ok(false);
             }
@@ -291,10 +347,19 @@ impl Searcher<'_> {
                     self.list(self.grid.inputs(row, columns), true)?;
                 }
             }
+            Standing::Hard { .. } if self.listener.flood_rule().is_some() => {
+                self.tally.cases += count;
+                self.listener.push_flood(Flood { first, last, count });
+            }
             Standing::Hard { most, .. } => {
                 let may_hold_hardest =
                     |this: &Self| this.tally.hardest.bits_to_beat(first).is_some_and(|bits| bits <= most);
-                for end in [first, last] {
+                // The hardest case of a flood tends to be at an end; with two variables, at any corner.
+                let Region { rows, columns } = region;
+                let corners = [(rows.start, columns.end - 1), (rows.end - 1, columns.start)];
+                let grid = self.grid;
+                let others = corners.into_iter().filter_map(|(row, column)| grid.input(row, column));
+                for end in [first, last].into_iter().chain(others.filter(|_| grid.other.is_some())) {
                     if may_hold_hardest(self) {
                         self.offer(end)?;
                     }
@@ -374,7 +439,7 @@ impl Searcher<'_> {
         let Some(input) = self.grid.input(row, column) else { return Ok(()) };
         let Piece { expansion, .. } = piece;
         let window = self.window(expansion.scale);
-        let closer_look = || (expansion.distance(&self.grid.position(row, column)), expansion.error_bound());
+        let closer_look = || (expansion.distance(row, column), expansion.error_bound());
         for (distance, error) in estimate.into_iter().chain(std::iter::once_with(closer_look)) {
             let (least, most) = (distance / SLACK - error * SLACK, (distance + error) * SLACK);
             if least > window {
@@ -398,8 +463,8 @@ impl Searcher<'_> {
 }
 
 /// A region's polynomial, and what is needed to ask for a better one.
-struct Piece {
-    expansion: Expansion,
+struct Piece<'a> {
+    expansion: Expansion<'a>,
     precision: u32,
     /// The width of the model, before scaling.
     error: Float,

@@ -41,7 +41,7 @@ impl Searcher<'_> {
     /// Columns among which are all the cases of an interval; `None` if the lattice failed.
     fn lattice(&self, row: i128, interval: &Range<i128>, piece: &Piece) -> Option<Vec<i128>> {
         let (expansion, centre, reach) = (&piece.expansion, middle(interval), length(interval) / 2);
-        let mut terms = expansion.along(&self.grid.position(row, centre), &self.grid.position.column);
+        let mut terms = expansion.along(row, centre);
         let asked =
             Integer::from(1) << (expansion.fraction_bits - self.problem.bits + expansion.scale.spread);
         let window = asked + &expansion.error + tail(&terms, 3, reach);

@@ -189,7 +189,7 @@ fn a_sample_is_hard_and_repeats() {
         for case in sample {
             assert!(case.hardness.bits >= Some(least), "{formula}: {case:?}");
             assert!(
-                matches!(grade(&oracle, format, case.input, 1000), Grade::Finite(hardness) if hardness == case.hardness)
+                matches!(grade(&oracle, format, &[case.input], 1000), Grade::Finite(hardness) if hardness == case.hardness)
             );
         }
     }

@@ -8,7 +8,7 @@ use crate::support::{Grade, Question, bits_of, grade, oracle};
 /// The number of cases, given that within a binade they come first. A power of two stands apart.
 fn leading_cases(question: &Question) -> u128 {
     let (oracle, mask) = (oracle(question.formula, question.format), question.format.fraction_mask());
-    let is_case = |input| matches!(grade(&oracle, question.format, input, 200), Grade::Finite(h) if h.bits >= Some(question.bits));
+    let is_case = |input| matches!(grade(&oracle, question.format, &[input], 200), Grade::Finite(h) if h.bits >= Some(question.bits));
     let (mut first, mut count) = (question.run.0, 0);
     while first <= question.run.1 {
         let end = if first & mask == 0 { first } else { question.run.1.min(first | mask) } + 1;

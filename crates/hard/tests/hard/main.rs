@@ -2,5 +2,8 @@
 
 mod every_input;
 mod floods;
+mod pairs;
 mod published;
+mod skipping;
+mod steep;
 mod support;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use halfway_float::{Float, Format, Operation, Rounding, Type};
+use halfway_hard::{generate, generate_pairs};
 use halfway_oracle::Oracle;
 use rug::Integer;
 use rug::float::Constant;
@@ -19,6 +20,12 @@ const STRETCHES: i128 = 512;
 
 /// The neighbours that are taken on each side of such a change.
 const NEIGHBOURS: i128 = 3;
+
+/// The places from which a function's hard cases are searched for, the cases that are asked of each, and the effort
+/// in microseconds. That is enough for some 30 hard bits in binary32.
+const HARD_STARTS: usize = 24;
+const HARD_CASES_EACH: usize = 12;
+const HARD_EFFORT: u64 = 8000;
 
 pub(super) struct Candidates<'a> {
     oracle: &'a Oracle,
@@ -70,7 +77,37 @@ impl<'a> Candidates<'a> {
             }
             pool.insert(row);
         }
+        if self.operation.is_none() {
+            for _ in 0..HARD_STARTS {
+                go_on()?;
+                pool.extend(self.hard_cases(arity));
+            }
+        }
         Ok(pool.into_iter().collect())
+    }
+
+    /// Hard cases of a function of one or two variables, near arguments of a moderate size.
+    fn hard_cases(&mut self, arity: usize) -> Vec<Vec<u128>> {
+        let mut start = || {
+            let binade = self.rng.i32(-4..4);
+            let value = self.number_at(binade);
+            // Many functions have no value for a negative argument.
+            let value = if self.rng.bool() { value.abs() } else { value };
+            self.bits(&value)
+        };
+        let starts = [start(), start()];
+        let last = self.ty.mask();
+        match arity {
+            1 => generate(self.oracle, starts[0], last, HARD_CASES_EACH, HARD_EFFORT)
+                .into_iter()
+                .map(|case| vec![case.input])
+                .collect(),
+            2 => generate_pairs(self.oracle, starts, [last; 2], HARD_CASES_EACH, HARD_EFFORT)
+                .into_iter()
+                .map(|(pair, _)| pair.into())
+                .collect(),
+            _ => Vec::new(),
+        }
     }
 
     fn real<T>(&self, value: T) -> Real

@@ -2,36 +2,47 @@
 //!
 //! An input has K *hard bits* if the K bits after the round bit of its exact value are all zeros or all ones.
 
-use std::fmt;
+mod cases;
+mod floods;
+
 use std::num::NonZeroU128;
 
-use halfway_corpus::{Cases, Hardness, Header, Reader};
+use halfway_corpus::{Hardness, Header, Reader};
 use halfway_float::{Parameter, Signature, Type};
 pub use halfway_hard::Method;
 use halfway_hard::{Counts, Pick, Problem, Search, Settings, Simd};
 use halfway_kernel::parse_formula;
 use halfway_oracle::Oracle;
 use halfway_program::Function;
-use serde::{Serialize, Serializer};
+use halfway_program::formula::Term;
+use serde::Serialize;
 
-use crate::corpus::serialize_stream;
+use self::cases::Store;
+pub use self::cases::{HardCase, HardCases, Stretch};
+pub use self::floods::{Flood, Precision, Skipped};
 use crate::search::{self, Hints};
+use crate::words::duration;
 use crate::{
-    Basis, Bits, Boundary, Domain, Engine, Error, ErrorKind, Format, Observer, Result, Rounding, Run,
-    SearchOptions,
+    Basis, Domain, Engine, Error, ErrorKind, Format, Observer, Result, Rounding, Run, SearchOptions,
 };
+
+/// The names that a formula's variables may have without a range that names them.
+const VARIABLES: [&str; 3] = ["x", "y", "z"];
+
+/// About the most pairs that a GPU searches in a second. A refusal reckons with it.
+const BEST_RATE: f64 = 1e14;
 
 /// What to search.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Request {
-    /// A formula in `x`, such as `pow(x, 0.3)`, or the name of a function: `exp` means `exp(x)`.
+    /// A formula in `x`, or in `x` and `y`, such as `pow(x, 0.3)`; or the name of a function: `exp` means `exp(x)`.
     pub formula: String,
     /// The least number of hard bits.
     pub bits: u32,
     /// The format of the argument and the result; `f64` by default.
     pub format: Format,
-    /// Limits on the argument: `x=0.5..1`. The name in the first is the formula's variable.
+    /// Limits on the arguments: `x=0.5..1`. The formula may use the names in them as its variables.
     pub ranges: Vec<String>,
     /// How to search. Every method gives the same cases.
     pub method: Method,
@@ -41,6 +52,8 @@ pub struct Request {
     pub round: Rounding,
     /// Whether to store the inputs whose value is a number of the format or a midpoint, in place of the hard ones.
     pub exact: bool,
+    /// Whether to report floods as ranges, and list only the other cases.
+    pub skip_floods: bool,
     /// For large arguments of `sin`, `cos` and `tan`: search only the progression that holds this input.
     pub progression: Option<String>,
     /// The number of progressions to search: that one, and those that follow it.
@@ -61,6 +74,7 @@ impl Request {
             engine: Engine::Auto,
             round: Rounding::NearestEven,
             exact: false,
+            skip_floods: false,
             progression: None,
             progressions: NonZeroU128::MIN,
             search: SearchOptions::default(),
@@ -71,32 +85,66 @@ impl Request {
     /// It is `None` if the search needs a GPU, which the scheduler's own machine may lack.
     #[doc(hidden)]
     pub fn header_without_gpu(&self, observer: &dyn Observer) -> Result<Option<Header>> {
-        let problem = self.problem()?;
+        let problem = self.problem(observer)?;
         let domain = Domain::parse(problem.signature(), &self.ranges, observer)?;
         (self.engine != Engine::Gpu).then(|| Ok(self.plan(problem, &domain, observer)?.1)).transpose()
     }
 
-    /// The variable is the one that a range names, and else `x`.
-    fn problem(&self) -> Result<Problem> {
-        let named = self.ranges.first().and_then(|range| range.split_once('=')).map(|(name, _)| name.trim());
+    /// The formula's text, and the variables that it uses: `x` and `y`, and then those that ranges name.
+    fn formula(&self) -> Result<(String, Vec<&str>)> {
         let is_name = |name: &&str| {
             name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || c == '_')
         };
-        let variable = named.filter(is_name).unwrap_or("x");
-        let text =
-            match Function::from_name(self.formula.trim()).filter(|function| function.name() != variable) {
-                Some(function) if function.arity() == 1 => format!("{}({variable})", function.name()),
-                Some(function) => {
-                    let cause = format!("{} takes two arguments", function.name());
-                    return Err(Error::new(ErrorKind::Request, cause, "fix one, as in 'pow(x, 0.3)'"));
-                }
-                None => self.formula.clone(),
-            };
+        let named = self.ranges.iter().filter_map(|range| Some(range.split_once('=')?.0.trim()));
+        let named: Vec<_> = named.filter(is_name).collect();
+        let text = match Function::from_name(self.formula.trim())
+            .filter(|function| !named.contains(&function.name()))
+        {
+            Some(function) if function.arity() == 1 => {
+                format!("{}({})", function.name(), named.first().unwrap_or(&"x"))
+            }
+            Some(function) => format!("{}(x, y)", function.name()),
+            None => self.formula.clone(),
+        };
+        let mut names = VARIABLES.to_vec();
+        for name in named {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        let formula = parse_formula(&text, &names)?;
+        let used = (0..names.len()).filter(|&at| formula.terms().contains(&Term::Argument(at)));
+        Ok((text, used.map(|at| names[at]).collect()))
+    }
+
+    fn problem(&self, observer: &dyn Observer) -> Result<Problem> {
+        let (text, variables) = self.formula()?;
         let ty = Type::from(self.format.0);
-        let signature =
-            Signature { parameters: vec![Parameter { name: variable.to_owned(), ty }], result: ty };
-        let oracle = Oracle::new(parse_formula(&text, &[variable])?, signature, self.round);
-        Ok(Problem::from_oracle(oracle, self.bits)?)
+        let parameters = variables.iter().map(|&name| Parameter { name: name.to_owned(), ty }).collect();
+        let oracle =
+            Oracle::new(parse_formula(&text, &variables)?, Signature { parameters, result: ty }, self.round);
+        let problem = match variables.len() {
+            0 | 1 => Problem::from_oracle(oracle, self.bits)?,
+            2 => Problem::of_pair(oracle, self.bits)?,
+            count => {
+                let domain = Domain::parse(oracle.signature(), &self.ranges, observer)?;
+                let sizes = domain.0.arguments().iter().map(|values| {
+                    values.runs().iter().map(|run| (run.end() - run.start()) as f64 + 1.0).sum::<f64>()
+                });
+                let inputs: f64 = sizes.product();
+                let cause = format!(
+                    "the formula has {count} variables, and `hard` takes one or two; its {inputs:.1e} inputs would \
+                     take {} even at a GPU's rate for two",
+                    duration(inputs / BEST_RATE)
+                );
+                return Err(Error::new(
+                    ErrorKind::Request,
+                    cause,
+                    "write a number for one, or sample with `hunt`",
+                ));
+            }
+        };
+        Ok(if self.skip_floods { problem.skipping_floods() } else { problem })
     }
 
     fn plan(&self, problem: Problem, domain: &Domain, observer: &dyn Observer) -> Result<(Search, Header)> {
@@ -149,7 +197,7 @@ pub struct Outcome {
     pub inputs: u128,
     /// Whether they are the whole domain, and each was decided.
     pub complete: bool,
-    /// The number of hard cases.
+    /// The number of hard cases, but for those of skipped floods.
     pub count: u128,
     /// The case with the most hard bits.
     pub hardest: Option<HardCase>,
@@ -163,8 +211,14 @@ pub struct Outcome {
     pub not_finite: u128,
     /// The number of inputs that could not be decided.
     pub undecided_count: u128,
-    /// Where they lie.
+    /// Where they lie: the ranges of the first variable.
     pub undecided: Vec<Stretch>,
+    /// And the range of the second, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undecided_second: Option<Stretch>,
+    /// The floods, if they were skipped.
+    #[serde(flatten)]
+    pub skipped: Option<Skipped>,
     /// How the search ran.
     #[serde(flatten)]
     pub run: Run,
@@ -188,34 +242,6 @@ impl Outcome {
     }
 }
 
-/// An input, and how hard it is to round.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct HardCase {
-    /// The argument.
-    pub input: Bits,
-    /// Its hard bits; `None` if its value lies on the boundary.
-    pub bits: Option<u32>,
-    /// The boundary that its value lies near.
-    pub near: Boundary,
-}
-
-impl HardCase {
-    fn new(ty: Type, input: u128, hardness: Hardness) -> Self {
-        Self { input: Bits::new(ty, input), bits: hardness.bits, near: Boundary::of(hardness) }
-    }
-}
-
-/// Inputs with consecutive bit patterns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Stretch {
-    /// The least pattern.
-    pub first: Bits,
-    /// The greatest.
-    pub last: Bits,
-}
-
 /// Progressions of inputs, whose bit patterns lie a fixed stride apart.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -228,59 +254,9 @@ pub struct Progressions {
     pub seconds_for_all: f64,
 }
 
-/// The cases that a search kept. Those in a corpus are read as they are needed, also when they are serialised.
-pub struct HardCases {
-    ty: Type,
-    store: Store,
-}
-
-enum Store {
-    Memory(Cases),
-    Corpus(Box<Reader>),
-    Nowhere,
-}
-
-impl HardCases {
-    /// Leaves them out, for a caller that reads the corpus itself.
-    #[doc(hidden)]
-    pub fn clear(&mut self) {
-        self.store = Store::Nowhere;
-    }
-
-    /// The cases in bit-pattern order.
-    pub fn iter(&self) -> impl Iterator<Item = Result<HardCase>> {
-        let batches: Box<dyn Iterator<Item = _>> = match &self.store {
-            Store::Memory(cases) => Box::new(std::iter::once(Ok(cases.clone()))),
-            Store::Corpus(corpus) => Box::new(corpus.batches()),
-            Store::Nowhere => Box::new(std::iter::empty()),
-        };
-        let ty = self.ty;
-        batches.flat_map(move |batch| -> Box<dyn Iterator<Item = Result<HardCase>>> {
-            match batch {
-                Ok(cases) => Box::new((0..cases.len()).filter_map(move |row| {
-                    Some(Ok(HardCase::new(ty, cases.inputs()[0][row], cases.extras(row).hardness?)))
-                })),
-                Err(error) => Box::new(std::iter::once(Err(error.into()))),
-            }
-        })
-    }
-}
-
-impl fmt::Debug for HardCases {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HardCases").finish_non_exhaustive()
-    }
-}
-
-impl Serialize for HardCases {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serialize_stream(self.iter(), serializer)
-    }
-}
-
 /// Finds every input at which a function is hard to round. What cannot be decided is listed as such.
 pub fn hard(request: &Request, observer: &dyn Observer) -> Result<Outcome> {
-    let problem = request.problem()?;
+    let problem = request.problem(observer)?;
     let domain = Domain::parse(problem.signature(), &request.ranges, observer)?;
     let bits_cap = problem.bits_cap();
     let (job, header) = request.plan(problem, &domain, observer)?;
@@ -292,10 +268,10 @@ pub fn hard(request: &Request, observer: &dyn Observer) -> Result<Outcome> {
 
     let (ty, run) = (header.signature.result, Run::new(&ended, &request.search));
     let (summary, counts) = (&ended.summary, Counts::of(&ended.summary));
-    let exact =
-        |&(input, midpoint): &(u128, bool)| HardCase::new(ty, input, Hardness { bits: None, midpoint });
-    let stretch =
-        |&(first, last): &(u128, u128)| Stretch { first: Bits::new(ty, first), last: Bits::new(ty, last) };
+    let singles = summary.exact.iter().map(|(input, midpoint)| (std::slice::from_ref(input), *midpoint));
+    let exact = singles.chain(summary.exact_pairs.iter().map(|(inputs, midpoint)| (&inputs[..], *midpoint)));
+    let exact = exact.map(|(inputs, midpoint)| HardCase::new(ty, inputs, Hardness { bits: None, midpoint }));
+    let stretch = |&run: &(u128, u128)| Stretch::new(ty, run);
     let progressions = job.progressions().map(|chosen| Progressions {
         searched: chosen.count,
         stride: chosen.stride,
@@ -316,13 +292,19 @@ pub fn hard(request: &Request, observer: &dyn Observer) -> Result<Outcome> {
         inputs: summary.inputs,
         complete: ended.complete,
         count: counts.hard,
-        hardest: counts.hardest.map(|case| HardCase::new(ty, case.input, case.hardness)),
+        hardest: counts
+            .hardest
+            .map(|case| HardCase::new(ty, &job.problem().inputs(case.input), case.hardness)),
         exact_count: counts.exact,
-        exact: summary.exact.iter().map(exact).collect(),
+        exact: exact.collect(),
         overflow: counts.overflow,
         not_finite: counts.not_finite,
         undecided_count: summary.undecided.count,
         undecided: summary.undecided_ranges.iter().map(stretch).collect(),
+        undecided_second: summary.undecided_seconds.as_ref().map(stretch),
+        skipped: request
+            .skip_floods
+            .then(|| Skipped::new(job.problem(), (request.format.0, request.bits), summary, ended.complete)),
         run,
         progressions,
         cases: HardCases { ty, store },
