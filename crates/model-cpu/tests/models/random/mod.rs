@@ -4,6 +4,7 @@
 //! known. A kernel's results on all the rows are compared as one digest, which is also all that a recording
 //! keeps of them. A recording holds the kernels themselves, each under a line `// kernel NAME TYPE DIGEST`.
 
+mod binary;
 mod generate;
 
 use std::collections::BTreeMap;
@@ -148,10 +149,12 @@ impl Tally {
             (if is_cuda { "random.cu" } else { "random.c" }, includes(is_cuda).to_owned() + &case.source);
         let first_line =
             |error: halfway_kernel::Diagnostic| error.to_string().lines().next().unwrap().to_owned();
-        let kernel =
-            Kernel::from_source_for(file, &text, Some(&case.name), &device.platform()).map_err(first_line)?;
-        let mut graph = kernel.graph().map_err(first_line)?.clone();
-        let program = device.lower(&graph).map_err(|error| error.message)?;
+        let lowered = Kernel::from_source_for(file, &text, Some(&case.name), &device.platform())
+            .and_then(|kernel| kernel.graph().cloned())
+            .map_err(first_line)
+            .and_then(|graph| Ok((device.lower(&graph).map_err(|error| error.message)?, graph)));
+        binary::confirm(case, (file, &text), &self.device, lowered.as_ref().ok().map(|(program, _)| program));
+        let (program, mut graph) = lowered?;
         graph.exprs.iter_mut().for_each(|expr| expr.site.contraction_off = true);
         Ok([program, device.lower(&graph).unwrap()])
     }
