@@ -20,3 +20,9 @@ float dot(__nv_fp8_e4m3 a, __nv_fp8_e5m2 b, __half c) { return float(a) * float(
 double extended(double a, double b) { return (long double)a * b + 1.0L / 3.0L; }
 
 int truncated(float x, unsigned char shift) { return (int)(x * 0.1f) >> shift; }
+
+// spec: a / b
+__device__ double by_reciprocal_f64(double a, double b) { return a * (1.0 / b); }
+
+// spec: a / b
+__device__ float quotient(float a, float b) { return a / b; }

@@ -146,8 +146,10 @@ impl Column {
         let start = self.len;
         self.resize(start + count);
         with_word!(self.kind, W => {
-            let slots = self.words_mut::<W>()[start..][..count].iter_mut();
-            slots.enumerate().for_each(|(step, slot)| *slot = W::cut(first).wrapping_add(W::cut(step as u128)));
+            let mut next = W::cut(first);
+            for slot in &mut self.words_mut::<W>()[start..][..count] {
+                (*slot, next) = (next, next.wrapping_add(1));
+            }
         });
     }
 

@@ -11,6 +11,7 @@ mod column;
 #[cfg(all(target_arch = "x86_64", unix))]
 mod compiled;
 mod interpreter;
+mod marks;
 mod real;
 mod scan;
 #[cfg(all(target_arch = "x86_64", unix))]
@@ -23,7 +24,8 @@ use std::ops::Range;
 
 pub use batch::Batch;
 pub use column::Column;
-pub use scan::{Marks, Scan};
+pub use marks::Marks;
+pub use scan::Scan;
 
 use crate::lanes::{Kind, LaneOp, Lanes};
 
@@ -99,6 +101,11 @@ impl Isa {
             }
             Level::Avx512 => Some(avx512::function(lanes, per_row)),
         }
+    }
+
+    /// Whether each instruction can round in its own direction.
+    fn has_modes(self) -> bool {
+        self.0 == Level::Avx512
     }
 
     fn has_half(self) -> bool {

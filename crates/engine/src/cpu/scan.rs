@@ -1,33 +1,31 @@
 //! Comparing two results over a grid of inputs, at the speed of the inner loop alone.
 //!
 //! Where disagreements are rare, a *screen* runs first: the least code that can rule them out. The
-//! full code then runs only on the pieces that the screen marked.
+//! full code then runs only on the pieces that the screen marked. Where they are common, *plain* code finds those
+//! among finite results, and the full code runs only on the pieces that may have others.
 
 use std::ops::Range;
 
+use halfway_float::Rounding;
 use halfway_program::Program;
 
+use super::marks::{Marks, any, first_marked};
 use super::{Code, Column, GROUP, Isa, Window};
-use crate::lanes::{Lanes, Lowering, Source, Stages};
+use crate::lanes::{Inst, LaneOp, Lanes, Lowering, Source, Stages};
 
 /// The lanes that one call covers at most: their mask bits take 4 KB of the first-level cache.
-const SPAN: usize = 1 << 15;
+pub(super) const SPAN: usize = 1 << 15;
 /// The groups that a mark of the screen sends to the full code.
 const PIECE: usize = 4;
 
-/// The lanes of one row that need attention. Bit `i` of word `w` is lane `first_lane + 64 w + i`.
-#[derive(Clone, Copy, Debug)]
-pub struct Marks<'a> {
-    /// The row.
-    pub row: usize,
-    /// The lane of the first bit.
-    pub first_lane: usize,
-    /// Where the two results disagree.
-    pub differ: &'a [u64],
-    /// Where they disagree and one is an infinity or a NaN.
-    pub nonfinite: &'a [u64],
-    /// Where the program could not tell; the other two mean nothing there.
-    pub unsettled: &'a [u64],
+/// Which code runs on every lane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Pass {
+    /// Its one output marks the lanes that need the full code.
+    Screen,
+    /// Its first output does the same, and the second marks the other lanes that disagree.
+    Plain,
+    Full,
 }
 
 /// A comparison compiled for grids. Each thread needs its own clone.
@@ -35,14 +33,14 @@ pub struct Marks<'a> {
 pub struct Scan {
     rows: Code,
     columns: Code,
-    screen: Code,
-    full: Code,
+    /// The code of each [`Pass`].
+    passes: [Code; 3],
     sources: Vec<Source>,
     first_column: usize,
-    /// The screen's cost as a share of the full code's.
-    screen_cost: f32,
-    /// The share of recent pieces that had a mark.
-    density: f32,
+    /// The costs of the screen and of the plain code, as shares of the full code's.
+    costs: [f32; 2],
+    /// The share of recent pieces that had a mark, and of those that the plain code left to the full code.
+    densities: [f32; 2],
     work: usize,
 }
 
@@ -54,17 +52,17 @@ impl Scan {
     /// Three more such outputs may follow, which are cheaper and mark at least the same lanes. The screen then
     /// runs on those.
     pub fn new(program: &Program, first_column: usize, nan_bits: bool, isa: Isa) -> Self {
-        let (stages, screen, full) = lower(program, first_column, nan_bits, isa.has_half());
+        let (stages, passes) = lower(program, first_column, nan_bits, (isa.has_half(), isa.has_modes()));
         let per_row = |at: usize| matches!(stages.sources[at], Source::Row(_));
+        let [screen, plain, full] = passes.each_ref().map(|pass| cost(pass, isa));
         Self {
             rows: Code::new(&stages.rows, |_| false, isa),
             columns: Code::new(&stages.columns, |_| false, isa),
-            screen: Code::new(&screen, per_row, isa),
-            full: Code::new(&full, per_row, isa),
             first_column,
-            screen_cost: (screen.work() + 1) as f32 / (full.work() + 3) as f32,
-            density: 0.0,
-            work: screen.work() + stages.columns.work(),
+            costs: [screen / full, if passes[1].outputs.is_empty() { f32::INFINITY } else { plain / full }],
+            densities: [0.0; 2],
+            work: passes[0].work() + stages.columns.work(),
+            passes: passes.each_ref().map(|pass| Code::new(pass, per_row, isa)),
             sources: stages.sources,
         }
     }
@@ -77,7 +75,7 @@ impl Scan {
     /// Roughly [`Scan::work`], but the same on every processor. `fresh_columns` says that the columns are
     /// set anew for each row.
     pub fn work_of(program: &Program, first_column: usize, fresh_columns: bool, nan_bits: bool) -> usize {
-        let (stages, screen, _) = lower(program, first_column, nan_bits, true);
+        let (stages, [screen, ..]) = lower(program, first_column, nan_bits, (true, true));
         screen.work() + if fresh_columns { stages.columns.work() } else { 0 }
     }
 
@@ -99,20 +97,27 @@ impl Scan {
                 let (rows, lanes) = (row..rows.end.min(row + rows_at_once), lane..lanes.end.min(lane + SPAN));
                 let pieces = rows.len() * lanes.len().div_ceil(PIECE * GROUP);
                 // A piece that is run alone costs about twice its share of a longer run.
-                let marked = if self.screen_cost + 2.0 * self.density < 1.0 {
+                let [screen, plain] = [0, 1].map(|pass| self.costs[pass] + 2.0 * self.densities[pass]);
+                // Unless the plain code runs, what it would leave is forgotten slowly, so that it is tried again.
+                self.densities[1] -= self.densities[1] / 32.0;
+                let marked = if screen < plain.min(1.0) {
                     self.run_screened(rows, lanes, &mut visit)
+                } else if plain < 1.0 {
+                    let (marked, left) = self.run_plain(rows, lanes, &mut visit);
+                    self.densities[1] += (left as f32 / pieces as f32 - self.densities[1]) / 4.0;
+                    marked
                 } else {
                     self.run_full(rows, lanes, &mut visit)
                 };
-                self.density += (marked as f32 / pieces as f32 - self.density) / 4.0;
+                self.densities[0] += (marked as f32 / pieces as f32 - self.densities[0]) / 4.0;
             }
         }
     }
 
-    /// Runs the screen or the full code, and clears the bits beyond each row's end. Returns the number of
+    /// Runs some code, and clears the bits beyond each row's end. Returns the number of
     /// words in a row.
-    fn execute(&mut self, screen: bool, rows: Range<usize>, lanes: &Range<usize>) -> usize {
-        let code = if screen { &mut self.screen } else { &mut self.full };
+    fn execute(&mut self, pass: Pass, rows: Range<usize>, lanes: &Range<usize>) -> usize {
+        let code = &mut self.passes[pass as usize];
         let (words, count) = (lanes.len().div_ceil(GROUP), rows.len());
         let input = |at: usize| match self.sources[at] {
             Source::Row(output) => &self.rows.outputs[output],
@@ -136,19 +141,11 @@ impl Scan {
         lanes: Range<usize>,
         visit: &mut impl FnMut(Marks),
     ) -> usize {
-        /// Words are tested for a mark this many at a time.
-        const STRIDE: usize = 16;
-        let words = self.execute(true, rows.clone(), &lanes);
+        let words = self.execute(Pass::Screen, rows.clone(), &lanes);
         let (total, mut at, mut marked) = (rows.len() * words, 0, 0);
         while at < total {
-            let suspects = &self.screen.outputs[0].words::<u64>()[..total];
-            let clear =
-                suspects[at..].as_chunks::<STRIDE>().0.iter().take_while(|&chunk| !any(chunk)).count();
-            at += clear * STRIDE;
-            let Some(first) = suspects[at..].iter().position(|&word| word != 0).map(|skipped| at + skipped)
-            else {
-                break;
-            };
+            let suspects = &self.passes[Pass::Screen as usize].outputs[0].words::<u64>()[..total];
+            let Some(first) = first_marked(&suspects[at..]).map(|skipped| at + skipped) else { break };
             let (row, word) = (first / words, first % words);
             let rest_of_row = &suspects[first..first - word + words];
             let pieces = rest_of_row.chunks(PIECE).take_while(|piece| any(piece)).count();
@@ -164,97 +161,96 @@ impl Scan {
         marked
     }
 
+    /// Returns the number of pieces marked, and of those that the full code took.
+    fn run_plain(
+        &mut self,
+        rows: Range<usize>,
+        lanes: Range<usize>,
+        visit: &mut impl FnMut(Marks),
+    ) -> (usize, usize) {
+        let words = self.execute(Pass::Plain, rows.clone(), &lanes);
+        let (mut marked, mut left) = (0, 0);
+        for (index, row) in rows.enumerate() {
+            let mut word = 0;
+            while word < words {
+                let outputs = &self.passes[Pass::Plain as usize].outputs;
+                let [open, differ] =
+                    [0, 1].map(|at| &outputs[at].words::<u64>()[index * words..][word..words]);
+                let plain = first_marked(open).unwrap_or(open.len());
+                let first_lane = lanes.start + word * GROUP;
+                let differ = &differ[..plain];
+                marked += marked_pieces(differ);
+                if first_marked(differ).is_some() {
+                    visit(Marks::plain(row, first_lane, differ));
+                }
+                let pieces = open[plain..].chunks(PIECE).take_while(|piece| any(piece)).count();
+                word = words.min(word + plain + pieces * PIECE);
+                if pieces > 0 {
+                    self.run_full(
+                        row..row + 1,
+                        first_lane + plain * GROUP..lanes.end.min(lanes.start + word * GROUP),
+                        visit,
+                    );
+                }
+                (marked, left) = (marked + pieces, left + pieces);
+            }
+        }
+        (marked, left)
+    }
+
     /// Returns the number of pieces marked.
     fn run_full(&mut self, rows: Range<usize>, lanes: Range<usize>, visit: &mut impl FnMut(Marks)) -> usize {
-        let words = self.execute(false, rows.clone(), &lanes);
+        let words = self.execute(Pass::Full, rows.clone(), &lanes);
         let mut marked = 0;
         for (index, row) in rows.enumerate() {
-            let [differ, nonfinite, unsettled] =
-                [0, 1, 2].map(|output| &self.full.outputs[output].words::<u64>()[index * words..][..words]);
+            let [differ, nonfinite, unsettled] = [0, 1, 2].map(|output| {
+                &self.passes[Pass::Full as usize].outputs[output].words::<u64>()[index * words..][..words]
+            });
             if any(differ) || any(unsettled) {
-                marked += differ.chunks(PIECE).filter(|piece| any(piece)).count();
-                visit(Marks { row, first_lane: lanes.start, differ, nonfinite, unsettled });
+                marked += marked_pieces(differ);
+                visit(Marks { row, first_lane: lanes.start, differ, nonfinite, unsettled, is_plain: false });
             }
         }
         marked
     }
 }
 
-/// The stages, and the inner loop's code for the screen and in full.
-fn lower(program: &Program, first_column: usize, nan_bits: bool, has_half: bool) -> (Stages, Lanes, Lanes) {
+/// The stages, and the inner loop's code for each [`Pass`]. The plain code may have no outputs, and is then no use.
+fn lower(
+    program: &Program,
+    first_column: usize,
+    nan_bits: bool,
+    (has_half, has_modes): (bool, bool),
+) -> (Stages, [Lanes; 3]) {
     let triples = program.outputs().as_chunks().0;
     let &[got, want, unsettled] = triples.first().expect("a scan needs three outputs");
     let mut lowering = Lowering::new(program, has_half);
     let ((differ, nonfinite), unsettled) = (lowering.differ(got, want, nan_bits), lowering.mask(unsettled));
-    let suspect = match triples.get(1) {
-        Some(&[got, want, unsettled]) => {
-            let unsettled = lowering.mask(unsettled);
-            lowering.may_differ(got, want, nan_bits, unsettled)
-        }
-        None => lowering.may_differ(got, want, nan_bits, unsettled),
-    };
-    let stages = Stages::new(&lowering.finish(&[suspect, differ, nonfinite, unsettled]), first_column);
-    let (screen, full) = stages.inner.outputs.split_at(1);
-    let [screen, full] = [screen, full].map(|outputs| Lanes::needed(&stages.inner.insts, outputs));
-    (stages, screen, full)
+    let mut outputs = vec![differ, nonfinite, unsettled];
+    let &[first, second, open] = triples.get(1).unwrap_or(&triples[0]);
+    let open = lowering.mask(open);
+    outputs.push(lowering.screen([first, second], nan_bits, open, has_modes));
+    outputs.extend(lowering.differ_plainly([got, want], nan_bits, unsettled).into_iter().flatten().rev());
+    let stages = Stages::new(&lowering.finish(&outputs), first_column);
+    let passes = [3..4, 4..outputs.len(), 0..3]
+        .map(|at| Lanes::needed(&stages.inner.insts, &stages.inner.outputs[at]));
+    (stages, passes)
 }
 
+/// Roughly the instructions that a pass takes for a vector of lanes.
+fn cost(pass: &Lanes, isa: Isa) -> f32 {
+    /// The loop, and looking through its marks. Each mask takes one more.
+    const OVERHEAD: usize = 4;
+    /// What a rounding other than to nearest adds, where no instruction does it.
+    const CORRECTION: usize = 11;
+    let is_corrected = |inst: &&Inst| matches!(inst.op, LaneOp::Float(_, rounding) | LaneOp::Narrow(rounding) if rounding != Rounding::NearestEven);
+    let corrected = if isa.has_modes() { 0 } else { pass.insts.iter().filter(is_corrected).count() };
+    (pass.work() + CORRECTION * corrected + pass.outputs.len() + OVERHEAD) as f32
+}
+
+/// About how many pieces have a mark. Of a long row only a sample is looked at.
 #[inline]
-fn any(words: &[u64]) -> bool {
-    words.iter().fold(0, |all, word| all | word) != 0
-}
-
-impl Marks<'_> {
-    /// These marks in pieces of at most `lanes` lanes, a multiple of 64.
-    pub fn pieces(&self, lanes: usize) -> impl Iterator<Item = Self> {
-        (0..self.differ.len()).step_by(lanes / GROUP).map(move |start| {
-            let words = start..self.differ.len().min(start + lanes / GROUP);
-            let [differ, nonfinite, unsettled] =
-                [self.differ, self.nonfinite, self.unsettled].map(|all| &all[words.clone()]);
-            Self { row: self.row, first_lane: self.first_lane + start * GROUP, differ, nonfinite, unsettled }
-        })
-    }
-
-    /// Whether some lane is unsettled.
-    pub fn any_unsettled(&self) -> bool {
-        any(self.unsettled)
-    }
-
-    /// The number of settled lanes that disagree, and of those among them that are not finite.
-    pub fn counts(&self) -> (u64, u64) {
-        #[inline(always)]
-        fn count(marks: &Marks) -> (u64, u64) {
-            let settled = |words: &[u64]| {
-                words
-                    .iter()
-                    .zip(marks.unsettled)
-                    .map(|(word, open)| u64::from((word & !open).count_ones()))
-                    .sum()
-            };
-            (settled(marks.differ), settled(marks.nonfinite))
-        }
-        #[cfg(target_arch = "x86_64")]
-        #[allow(unsafe_code)]
-        if std::arch::is_x86_feature_detected!("popcnt") {
-            #[target_feature(enable = "popcnt")]
-            fn count_in_hardware(marks: &Marks) -> (u64, u64) {
-                count(marks)
-            }
-            // SAFETY: the processor has the feature.
-            return unsafe { count_in_hardware(self) };
-        }
-        count(self)
-    }
-
-    /// Calls `visit` with each lane that is unsettled or, if `differing`, disagrees.
-    #[inline]
-    pub fn for_each(&self, differing: bool, mut visit: impl FnMut(usize)) {
-        for (at, (differ, unsettled)) in self.differ.iter().zip(self.unsettled).enumerate() {
-            let mut word = if differing { differ | unsettled } else { *unsettled };
-            while word != 0 {
-                visit(self.first_lane + at * GROUP + word.trailing_zeros() as usize);
-                word &= word - 1;
-            }
-        }
-    }
+fn marked_pieces(words: &[u64]) -> usize {
+    let step = (words.len() / (16 * PIECE)) | 1;
+    step * words.chunks(PIECE).step_by(step).filter(|piece| any(piece)).count()
 }

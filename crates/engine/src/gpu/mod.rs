@@ -11,9 +11,10 @@
 
 mod code;
 mod native;
+mod quotient;
 mod scan;
 mod soft;
 mod source;
 
 pub use scan::{Found, GpuScan, Listed, Listing, Overflow};
-pub use source::{COUNTERS, Grid, GridSource, Unsupported};
+pub use source::{COUNTERS, Grid, GridSource, Neighbours, Unsupported};

@@ -41,7 +41,8 @@ pub(super) fn formats(architecture: u32) -> &'static [Format] {
 }
 
 /// The lane code of a comparison: the masks `suspect`, `differ`, `nonfinite` and `unsettled`, and then the
-/// bits of the program's further outputs.
+/// bits of the program's further outputs. Where the second result is a quotient, four registers follow that tell its
+/// neighbours: see [`super::quotient::Remainder`].
 pub(super) fn lower(program: &Program, nan_bits: bool, architecture: u32) -> Lanes {
     let (&[got, want, unsettled], details) = program.outputs().split_first_chunk().expect("three outputs");
     let mut lowering = Lowering::new(program, true);
@@ -58,19 +59,21 @@ pub(super) fn lower(program: &Program, nan_bits: bool, architecture: u32) -> Lan
     rewrite.run(&old);
     let mut outputs: Vec<_> = old.outputs.iter().map(|&reg| rewrite.new[reg]).collect();
     let unlike = rewrite.patterns_differ(got, want).filter(|_| !nan_bits);
-    if let Some(unlike) = unlike.or_else(|| rewrite.misses_quotient(got, want)) {
+    let remainder = rewrite.remainder(got, want);
+    outputs.extend(remainder.iter().flat_map(|remainder| remainder.of_neighbours));
+    if let Some(unlike) = unlike.or(remainder.map(|remainder| remainder.misses)) {
         outputs[0] = rewrite.push(LaneOp::Bits(BitOp::Or), &[unlike, outputs[3]], Kind::Mask);
     }
     Lanes::needed(&rewrite.insts, &outputs)
 }
 
 /// Whether an operation rounds to nearest and neither flushes nor saturates.
-fn is_plain(env: Env) -> bool {
+pub(super) fn is_plain(env: Env) -> bool {
     Env { nan: RULES.nan, tininess: RULES.tininess, ..env } == RULES
 }
 
-struct Rewrite<'a> {
-    program: &'a Program,
+pub(super) struct Rewrite<'a> {
+    pub program: &'a Program,
     /// The old register of each float's number.
     numbers: HashMap<Id, Reg>,
     formats: &'static [Format],
@@ -99,7 +102,7 @@ impl Rewrite<'_> {
         }
     }
 
-    fn push(&mut self, op: LaneOp, operands: &[Reg], kind: Kind) -> Reg {
+    pub fn push(&mut self, op: LaneOp, operands: &[Reg], kind: Kind) -> Reg {
         self.insts.push(Inst { op, operands: operands.to_vec(), kind });
         self.insts.len() - 1
     }
@@ -168,41 +171,9 @@ impl Rewrite<'_> {
         })
     }
 
-    /// A mask that is set wherever `got` is not `want`, if that is a quotient; it takes no division.
-    ///
-    /// With `p` bits, let `2^e` start the binade of the number before `q`. Then `q` is the nearest to
-    /// `a / b` if `|a - q b| < 2^(e - p) |b|`. Rounding keeps that true of the left side, since it is
-    /// monotone, and the right side is cut toward zero. A special or subnormal `q` fails the test.
-    fn misses_quotient(&mut self, got: Id, want: Id) -> Option<Reg> {
-        let node = self.program.node(want);
-        let format = node.ty.format().filter(|&format| format == Format::F32 || format == Format::F64)?;
-        if !matches!(node.op, Op::Arith(Operation::Div, env) if is_plain(env)) {
-            return None;
-        }
-        let kind = Kind::of(node.ty);
-        let number =
-            |id: Id| Some(self.new[*self.numbers.get(&id)?]).filter(|&reg| self.insts[reg].kind == kind);
-        let (a, b, q) = (number(node.operands[0])?, number(node.operands[1])?, number(got)?);
-        let with = |this: &mut Self, op: LaneOp, x: Reg, constant: u128| {
-            let constant = this.push(LaneOp::Constant(constant), &[], kind);
-            this.push(op, &[x, constant], kind)
-        };
-        let (cut, and) =
-            (|| LaneOp::Float(Operation::Mul, Rounding::TowardZero), || LaneOp::Bits(BitOp::And));
-        let (one, sign) = (Float::one(format).bits(), format.sign_mask());
-        let before = with(self, cut(), q, one - 1);
-        let binade = with(self, and(), before, Float::infinity(format, false).bits());
-        let magnitude = with(self, and(), b, sign - 1);
-        let step =
-            with(self, cut(), magnitude, one - (u128::from(format.precision()) << format.fraction_bits()));
-        let limit = self.push(cut(), &[binade, step], kind);
-        let negated = with(self, LaneOp::Bits(BitOp::Xor), b, sign);
-        let remainder =
-            self.push(LaneOp::Float(Operation::Fma, Rounding::NearestEven), &[q, negated, a], kind);
-        let remainder = with(self, and(), remainder, sign - 1);
-        let near = self.push(LaneOp::CompareFloats(Predicate::Less), &[remainder, limit], Kind::Mask);
-        let always = self.push(LaneOp::Constant(1), &[], Kind::Mask);
-        Some(self.push(LaneOp::Bits(BitOp::Xor), &[near, always], Kind::Mask))
+    /// A node's number, if it is carried in this kind of register.
+    pub fn number(&self, id: Id, kind: Kind) -> Option<Reg> {
+        Some(self.new[*self.numbers.get(&id)?]).filter(|&reg| self.insts[reg].kind == kind)
     }
 
     /// A mask that is set wherever two 16-bit results disagree.

@@ -1,9 +1,10 @@
 // The kernel. The generated part defines, before this:
 //   Index, WIDTH (the columns of a thread, an even number up to 32), Row and Column (the hoisted values),
-//   row_at and column_at, screen and settle (on two columns), and examine (on one lane, from scratch).
+//   row_at and column_at, screen, sort and settle (on two columns), examine (on one lane, from scratch), and
+//   SORTS (whether sort does anything).
 
 // The positions in `totals`.
-enum { DISAGREEMENTS, NONFINITE, LISTED, BEST_LOW, FIRST_COUNTER };
+enum { DISAGREEMENTS, NONFINITE, LISTED, BEST_LOW, ABOVE, BELOW, FIRST_COUNTER };
 
 // What is listed, besides the unsettled lanes.
 enum { LIST_NOTHING, LIST_WORSE, LIST_ALL };
@@ -12,6 +13,23 @@ struct Request {
     Index first_row, first_column;
     u64 columns, listing, floor, capacity;
     u64 *totals, *list;
+};
+
+// A thread's lanes of one row, sorted by a quotient's remainder: see quotient.rs. A neighbour whose remainder is less than
+// `reach` times h needs only to be counted.
+struct Sorted {
+    u64 reach;
+    u32 narrow_reach, neighbours, above;
+    bool is_any_left;
+
+    DEVICE u32 limit(u32 h) const { return mul_rz(h, narrow_reach); }
+    DEVICE u64 limit(u64 h) const { return mul_rz(h, reach); }
+    template <class T> DEVICE void add(u32 mark, bool suspect, bool open, bool is_wrong, bool is_above, T size, T h) {
+        const bool counts = !open & is_wrong & less(size, limit(h));
+        if (counts) neighbours |= mark;
+        if (is_above) above |= mark;
+        is_any_left |= suspect & !counts;
+    }
 };
 
 // An entry is a lane's position in the rectangle, and a bound on its error; all ones if it is unsettled.
@@ -45,7 +63,7 @@ OUTLINED void follow_up(const Request &request, u64 row, u64 column, u32 open, u
 
 extern "C" __global__ void __launch_bounds__(THREADS) halfway_scan(
     u64 first_row_high, u64 first_row_low, u64 rows, u64 first_column_high, u64 first_column_low, u64 columns,
-    u64 rows_per_block, u64 listing, u64 floor, u64 capacity, u64 *totals, u64 *list
+    u64 rows_per_block, u64 listing, u64 floor, u64 reach, u64 capacity, u64 *totals, u64 *list
 ) {
     __shared__ Row staged[STAGED_ROWS];
     __shared__ u32 counters[COUNTERS];
@@ -64,7 +82,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) halfway_scan(
     for (int at = 0; at < WIDTH; at++) own[at] = column_at(first_column + least(column + at, columns - 1));
 
     const u64 begin = blockIdx.x / tiles * rows_per_block, end = least(begin + rows_per_block, rows);
-    u32 disagreements = 0, nonfinites = 0;
+    u32 disagreements = 0, nonfinites = 0, neighbours = 0, aboves = 0;
+    const u32 narrow_reach = narrow_rz(reach);
     for (u64 base = begin; base < end; base += STAGED_ROWS) {
         const u32 count = least<u64>(end - base, STAGED_ROWS);
         __syncthreads();
@@ -78,6 +97,14 @@ extern "C" __global__ void __launch_bounds__(THREADS) halfway_scan(
 #pragma unroll
             for (int at = 0; at < WIDTH; at += 2) suspect |= screen(row, own[at], own[at + 1]);
             if (__builtin_expect(!suspect, 1)) continue;
+            Sorted sorted = {reach, narrow_reach, 0, 0, false};
+            if (SORTS && reach) {
+#pragma unroll
+                for (int at = 0; at < WIDTH; at += 2) sort(row, own[at], own[at + 1], 1u << at, sorted);
+                neighbours += count_ones(sorted.neighbours & valid);
+                aboves += count_ones(sorted.neighbours & sorted.above & valid);
+                if (!sorted.is_any_left) continue;
+            }
             u32 differ = 0, nonfinite = 0, open = 0;
 #pragma unroll
             for (int at = 0; at < WIDTH; at += 2) {
@@ -85,7 +112,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) halfway_scan(
                 settle(row, own[at], own[at + 1], 1u << at, differ, nonfinite, open);
             }
             open &= valid;
-            differ &= valid & ~open;
+            differ &= valid & ~open & ~sorted.neighbours;
             disagreements += count_ones(differ);
             nonfinites += count_ones(nonfinite & differ);
             if (listing == LIST_NOTHING) differ = 0;
@@ -93,6 +120,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) halfway_scan(
         }
     }
     if (disagreements) atomicAdd(&totals[DISAGREEMENTS], (u64)disagreements);
+    if (aboves) atomicAdd(&totals[ABOVE], (u64)aboves);
+    if (neighbours > aboves) atomicAdd(&totals[BELOW], (u64)(neighbours - aboves));
     if (nonfinites) atomicAdd(&totals[NONFINITE], (u64)nonfinites);
     __syncthreads();
     for (u32 at = threadIdx.x; at < COUNTERS; at += THREADS) {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::source::{COUNTERS, GridSource, THREADS};
+use super::source::{COUNTERS, GridSource, Neighbours, THREADS};
 use crate::cuda::{Buffer, CudaError, Function, Gpu};
 
 /// The positions in the kernel's `totals`.
@@ -10,7 +10,8 @@ const DISAGREEMENTS: usize = 0;
 const NONFINITE: usize = 1;
 const LISTED: usize = 2;
 const BEST_LOW: usize = 3;
-const FIRST_COUNTER: usize = 4;
+const NEIGHBOURS: Range<usize> = 4..6;
+const FIRST_COUNTER: usize = 6;
 
 /// The tag of an unsettled lane in the list.
 const UNSETTLED: u64 = u64::MAX;
@@ -71,11 +72,18 @@ pub struct Overflow {
 pub struct GpuScan {
     gpu: Gpu,
     kernel: Function,
+    shape: Shape,
+    totals: Buffer<u64>,
+    list: Buffer<u64>,
+}
+
+/// What a launch must know of its kernel.
+#[derive(Clone, Copy, Debug)]
+struct Shape {
     columns: u128,
     /// The columns of one block.
     tile: u64,
-    totals: Buffer<u64>,
-    list: Buffer<u64>,
+    neighbours: Option<Neighbours>,
 }
 
 impl GpuScan {
@@ -83,24 +91,20 @@ impl GpuScan {
     pub fn new(gpu: &Gpu, source: &GridSource, capacity: usize) -> Result<Self, CudaError> {
         let kernel =
             gpu.load(&source.compile(gpu.compiler()?, gpu.architecture())?)?.function("halfway_scan")?;
-        Self::on_own_queue(gpu, kernel, source.columns, u64::from(THREADS) * source.width as u64, capacity)
+        let tile = u64::from(THREADS) * source.width as u64;
+        let shape = Shape { columns: source.columns, tile, neighbours: source.neighbours };
+        Self::on_own_queue(gpu, kernel, shape, capacity)
     }
 
     /// The same kernel, for another thread, with room to list `capacity` inputs.
     pub fn fork(&self, capacity: usize) -> Result<Self, CudaError> {
-        Self::on_own_queue(&self.gpu, self.kernel.clone(), self.columns, self.tile, capacity)
+        Self::on_own_queue(&self.gpu, self.kernel.clone(), self.shape, capacity)
     }
 
-    fn on_own_queue(
-        gpu: &Gpu,
-        kernel: Function,
-        columns: u128,
-        tile: u64,
-        capacity: usize,
-    ) -> Result<Self, CudaError> {
+    fn on_own_queue(gpu: &Gpu, kernel: Function, shape: Shape, capacity: usize) -> Result<Self, CudaError> {
         let gpu = gpu.fork()?;
         let (totals, list) = (gpu.zeros(FIRST_COUNTER + COUNTERS)?, gpu.zeros(2 * capacity.max(1))?);
-        Ok(Self { gpu, kernel, columns, tile, totals, list })
+        Ok(Self { gpu, kernel, shape, totals, list })
     }
 
     fn capacity(&self) -> usize {
@@ -120,7 +124,7 @@ impl GpuScan {
             return Ok(Err(Overflow { fitting: MOST_INPUTS }));
         }
         let mut found = Found { counters: vec![0; COUNTERS], ..Found::default() };
-        for (rows, columns) in rectangles(inputs, self.columns) {
+        for (rows, columns) in rectangles(inputs, self.shape.columns) {
             let totals = self.launch(&rows, &columns, listing, is_stopped)?;
             let listed = totals[LISTED] as usize;
             if listed > self.capacity() {
@@ -133,12 +137,17 @@ impl GpuScan {
             found.nonfinite += totals[NONFINITE];
             found.load = found.load.max(listed);
             found.counters.iter_mut().zip(&totals[FIRST_COUNTER..]).for_each(|(sum, count)| *sum += count);
+            let counters = self.shape.neighbours.iter().flat_map(|neighbours| neighbours.counters);
+            for (counter, count) in counters.zip(&totals[NEIGHBOURS]) {
+                found.disagreements += count;
+                found.counters[counter] += if listing == Listing::Nothing { 0 } else { *count };
+            }
             let mut entries = self.gpu.download(&self.list, 2 * listed)?;
             let entries = entries.as_chunks_mut::<2>().0;
             entries.sort_unstable();
             let width = (columns.end - columns.start) as u64;
             for &mut [at, tag] in entries {
-                let number = (rows.start + u128::from(at / width)) * self.columns
+                let number = (rows.start + u128::from(at / width)) * self.shape.columns
                     + columns.start
                     + u128::from(at % width);
                 if listing == Listing::All || tag >= totals[BEST_LOW] {
@@ -157,10 +166,11 @@ impl GpuScan {
         is_stopped: &dyn Fn() -> bool,
     ) -> Result<Vec<u64>, CudaError> {
         let (height, width) = ((rows.end - rows.start) as u64, (columns.end - columns.start) as u64);
-        let tiles = width.div_ceil(self.tile);
+        let tiles = width.div_ceil(self.shape.tile);
         let wanted = BLOCKS_PER_MULTIPROCESSOR * u64::from(self.gpu.multiprocessors());
         let rows_per_block =
             (height * tiles / wanted).next_power_of_two().clamp(THREADS.into(), MOST_ROWS_PER_BLOCK);
+        let reach = self.shape.neighbours.map_or(0.0, |neighbours| reach(neighbours, listing));
         let (listing, floor) = match listing {
             Listing::Nothing => (0, f64::INFINITY),
             Listing::Worst(floor) => (1, floor.max(0.0).abs()),
@@ -171,7 +181,7 @@ impl GpuScan {
             &halves(rows.start)[..],
             &[height],
             &halves(columns.start),
-            &[width, rows_per_block, listing, floor.to_bits(), self.capacity() as u64],
+            &[width, rows_per_block, listing, floor.to_bits(), reach.to_bits(), self.capacity() as u64],
             &[self.totals.address(), self.list.address()],
         ];
         self.gpu.clear(&mut self.totals)?;
@@ -179,6 +189,17 @@ impl GpuScan {
         self.gpu.launch(&self.kernel, blocks, THREADS, &arguments.concat())?;
         self.gpu.wait(is_stopped)?;
         self.gpu.download(&self.totals, FIRST_COUNTER + COUNTERS)
+    }
+}
+
+/// Twice the distance from the quotient, in ulps, below which a neighbour need not be listed.
+fn reach(neighbours: Neighbours, listing: Listing) -> f64 {
+    const OF_ALL: f64 = 3.0;
+    match listing {
+        Listing::Nothing => OF_ALL,
+        Listing::Worst(floor) if neighbours.is_exact && floor > 0.5 => OF_ALL.min(2.0 * floor.next_down()),
+        Listing::Worst(floor) if floor > 1.0 => OF_ALL,
+        Listing::Worst(_) | Listing::All => 0.0,
     }
 }
 

@@ -53,6 +53,16 @@ pub struct Grid<'a> {
     pub nan_bits: bool,
 }
 
+/// A promise about *neighbours*: pairs of results that are normal and next to each other in one binade. With it, those of
+/// a quotient are counted without being examined, unless their error may be the largest.
+#[derive(Clone, Copy, Debug)]
+pub struct Neighbours {
+    /// The only counter of such a pair, if the first result is above the second and if it is below.
+    pub counters: [usize; 2],
+    /// Whether the error is measured from the exact quotient. If not, it is one ulp.
+    pub is_exact: bool,
+}
+
 /// A [`Grid`] as CUDA source that defines the kernel `halfway_scan`.
 #[derive(Clone, Debug)]
 pub struct GridSource {
@@ -61,22 +71,35 @@ pub struct GridSource {
     pub(super) columns: u128,
     /// The columns of one thread.
     pub(super) width: usize,
+    pub(super) neighbours: Option<Neighbours>,
     work: usize,
 }
 
 impl GridSource {
     /// Writes the source for an architecture (90 for `sm_90`).
     pub fn new(grid: &Grid, architecture: u32) -> Result<Self, Unsupported> {
+        Self::with_neighbours(grid, architecture, None)
+    }
+
+    /// The same, which is faster where many results are off by one.
+    pub fn with_neighbours(
+        grid: &Grid,
+        architecture: u32,
+        neighbours: Option<Neighbours>,
+    ) -> Result<Self, Unsupported> {
         let sizes: Option<Vec<_>> = grid.arguments.iter().map(|runs| count(runs)).collect();
         let sizes = sizes.ok_or(Unsupported::Size)?;
         let total =
             sizes.iter().try_fold(1u128, |total, &size| total.checked_mul(size)).ok_or(Unsupported::Size)?;
         let first_column = first_column(&sizes);
         let lanes = with_real_call(native::lower(grid.program, grid.nan_bits, architecture), grid);
-        let (masks, details) = lanes.outputs.split_at(4);
-        let stages = Stages::new(&Lanes::needed(&lanes.insts, masks), first_column);
-        let [screen, settle] =
-            [0..1, 1..4].map(|at| Lanes::needed(&stages.inner.insts, &stages.inner.outputs[at]));
+        let (masks, rest) = lanes.outputs.split_at(4);
+        let (details, of_neighbours) = rest.split_at(grid.program.outputs().len() - 3);
+        let neighbours = neighbours.filter(|_| !of_neighbours.is_empty());
+        let sorting = neighbours.map_or(Vec::new(), |_| [&[masks[0], masks[3]], of_neighbours].concat());
+        let stages = Stages::new(&Lanes::needed(&lanes.insts, &[masks, &sorting].concat()), first_column);
+        let [screen, settle, sorting] = [0..1, 1..4, 4..stages.inner.outputs.len()]
+            .map(|at| Lanes::needed(&stages.inner.insts, &stages.inner.outputs[at]));
         let columns = sizes[first_column..].iter().product();
         let width = width(&stages, &screen, columns);
         let index = if total >> u64::BITS > 0 { Kind::W128 } else { Kind::W64 };
@@ -84,7 +107,7 @@ impl GridSource {
         let functions = [
             parts.stage("Row", &stages.rows, 0..first_column)?,
             parts.stage("Column", &stages.columns, first_column..grid.arguments.len())?,
-            parts.inner(&screen, &settle, &stages.sources)?,
+            parts.inner([&screen, &settle, &sorting], &stages.sources)?,
             parts.examine(&Lanes::needed(&lanes.insts, details))?,
         ];
         let staged = (STAGED_WORDS / words(&stages.rows).max(1)).clamp(1, 4 * THREADS as usize);
@@ -99,6 +122,7 @@ impl GridSource {
             text: [&head.concat(), &functions.concat(), include_str!("scan.cuh")].concat(),
             columns,
             width,
+            neighbours,
             work: screen.insts.iter().map(work).sum(),
         })
     }
@@ -268,7 +292,11 @@ impl Parts<'_> {
         ))
     }
 
-    fn inner(&mut self, screen: &Lanes, settle: &Lanes, sources: &[Source]) -> Result<String, Unsupported> {
+    fn inner(
+        &mut self,
+        [screen, settle, sorting]: [&Lanes; 3],
+        sources: &[Source],
+    ) -> Result<String, Unsupported> {
         const INPUTS: &str = "const Row &row, const Column &a, const Column &b";
         let input = |at: usize, lane: char| match sources[at] {
             Source::Row(output) => format!("row.v{output}"),
@@ -280,12 +308,20 @@ impl Parts<'_> {
                 let _ = writeln!(marks, "    if (r{reg}{lane}) {name} |= mark << {shift};");
             }
         }
+        let mut sorted = self.writer.statements(sorting, input)?;
+        for (lane, shift) in LANES.iter().zip(0..).filter(|_| !sorting.outputs.is_empty()) {
+            let values: Vec<_> = sorting.outputs.iter().map(|reg| format!("r{reg}{lane}")).collect();
+            let _ = writeln!(sorted, "    sorted.add(mark << {shift}, {});", values.join(", "));
+        }
         Ok(format!(
-            "DEVICE bool screen({INPUTS}) {{\n{}    return r{suspect}a | r{suspect}b;\n}}\n\
+            "constexpr bool SORTS = {sorts};\n\
+             template <class Sorted> DEVICE void sort({INPUTS}, u32 mark, Sorted &sorted) {{\n{sorted}}}\n\
+             DEVICE bool screen({INPUTS}) {{\n{}    return r{suspect}a | r{suspect}b;\n}}\n\
              DEVICE void settle({INPUTS}, u32 mark, u32 &differ, u32 &nonfinite, u32 &open) {{\n{}{marks}}}\n",
             self.writer.statements(screen, input)?,
             self.writer.statements(settle, input)?,
             suspect = screen.outputs[0],
+            sorts = !sorting.outputs.is_empty(),
         ))
     }
 

@@ -14,6 +14,8 @@ pub(super) const CARRIERS: [Format; 2] = [Format::F32, Format::F64];
 pub(super) struct Emitter {
     pub insts: Vec<Inst>,
     known: HashMap<Inst, Reg>,
+    /// The results of `drop_low_bits`.
+    pub roundings: Vec<Reg>,
     /// Whether the target converts between binary32 and binary16.
     pub has_half: bool,
 }

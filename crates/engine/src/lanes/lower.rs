@@ -118,6 +118,29 @@ impl<'a> Lowering<'a> {
         self.code.bits(BitOp::Or, differ, also)
     }
 
+    /// The same for a CPU alone, where it can be cheaper still. `has_modes` says that an instruction can round in any
+    /// direction.
+    pub fn screen(&mut self, [a, b]: [Id; 2], nan_bits: bool, also: Reg, has_modes: bool) -> Reg {
+        let alike = self.alike(a, b).filter(|_| !nan_bits);
+        match alike.and_then(|[x, y]| self.code.cheaply_unlike(x, y, has_modes)) {
+            Some(unlike) => self.code.bits(BitOp::Or, unlike, also),
+            None => self.may_differ(a, b, nan_bits, also),
+        }
+    }
+
+    /// A mask that is set where two nodes disagree and both are finite, and one that is set wherever that is not the
+    /// whole truth, or `also` is. `None` if these would be no cheaper than [`Lowering::differ`].
+    pub fn differ_plainly(&mut self, [a, b]: [Id; 2], nan_bits: bool, also: Reg) -> Option<[Reg; 2]> {
+        let [x, y] = self.alike(a, b).filter(|_| !nan_bits)?;
+        let special = match self.halves(x, y) {
+            Some([(x, _), (y, _)]) => self.code.may_be_special(x, y, true),
+            None => self.code.may_be_special(x, y, false),
+        };
+        let unlike = self.unlike(x, y);
+        let open = self.code.bits(BitOp::And, unlike, special);
+        Some([unlike, self.code.bits(BitOp::Or, open, also)])
+    }
+
     /// What two carriers are rounded from, and how, if both are roundings to binary16.
     fn halves(&self, x: Reg, y: Reg) -> Option<[(Reg, Rounding); 2]> {
         let source = |reg: Reg| match self.code.insts[reg].op {

@@ -13,6 +13,7 @@ mod irregular;
 mod lower;
 mod nan;
 mod round;
+mod screen;
 mod stages;
 
 use halfway_float::{Operation, Rounding, Type};
@@ -87,8 +88,8 @@ pub enum BitOp {
     Max,
 }
 
-/// What an instruction computes. Float operations keep subnormals, may return any NaN, and are never
-/// asked for ties away from zero.
+/// What an instruction computes. Float operations keep subnormals, may return any NaN (but see
+/// [`screen`]), and are never asked for ties away from zero.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum LaneOp {
     /// The input at this position. It is never a mask.

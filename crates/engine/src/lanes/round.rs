@@ -51,8 +51,9 @@ impl Emitter {
             Rounding::NearestEven => {
                 let kept = self.shift(x, -(dropped as i32));
                 let odd = self.bits_with(BitOp::And, kept, 1);
-                let almost = self.bits_with(BitOp::Add, x, half - 1);
-                self.bits(BitOp::Add, almost, odd)
+                // Setting the lowest bit carries from a tie alone, if that is not the round bit itself.
+                let nudged = self.bits(if dropped > 1 { BitOp::Or } else { BitOp::Add }, x, odd);
+                self.bits_with(BitOp::Add, nudged, half - 1)
             }
             Rounding::Up | Rounding::Down => {
                 let (negative, away) = (self.is_negative(x), self.bits_with(BitOp::Add, x, low));
@@ -69,7 +70,9 @@ impl Emitter {
             }
         };
         let (rounded, nan) = (self.bits_with(BitOp::And, raised, !low), self.is_nan(x));
-        self.select(nan, x, rounded)
+        let result = self.select(nan, x, rounded);
+        self.roundings.push(result);
+        result
     }
 
     /// `x / ulp` rounded to an integer, times the ulp. The carrier has more exponent bits than the

@@ -9,8 +9,8 @@ use std::process::Command;
 
 use fastrand::Rng;
 use halfway_engine::cuda::{CudaError, Gpu, Nvrtc};
-use halfway_engine::gpu::{GpuScan, Grid, GridSource, Listing};
-use halfway_float::{Format, IntType, Operation, Rounding, Type};
+use halfway_engine::gpu::{GpuScan, Grid, GridSource, Listing, Neighbours};
+use halfway_float::{Float, Format, IntType, Operation, Rounding, Type};
 use halfway_kernel::Kernel;
 use halfway_program::{Builder, Id, IntOp, Op, Predicate, Program};
 use halfway_real::Cuda;
@@ -141,45 +141,110 @@ fn puzzles(count: u64) -> impl Iterator<Item = Puzzle> {
         .map(|((program, nan_bits), seed)| Puzzle::new(&program, nan_bits, &mut Rng::with_seed(seed)))
 }
 
+/// Runs a scan of all its rows on the host. `request` is the kernel's `listing`, `floor` and `reach`. Returns the counts of
+/// neighbours above and below, and the inputs listed.
+fn run_on_host(source: &GridSource, rows: usize, request: &str) -> Option<([usize; 2], Vec<u128>)> {
+    if Command::new("g++").arg("--version").output().is_err() {
+        skipped("running the GPU engine's code on the host, which needs g++");
+        return None;
+    }
+    let (folder, columns) = (tempfile::tempdir().unwrap(), source.columns() as usize);
+    let (blocks, capacity) = (columns.div_ceil(source.width()), rows * columns);
+    let text = format!(
+        "#include <cfenv>\n#include <cmath>\n#include <cstdio>\n{}
+        int main() {{
+            using namespace halfway_grid;
+            static u64 totals[300], list[2 * {capacity}];
+            for (blockIdx.x = 0; blockIdx.x < {blocks}; blockIdx.x++)
+                halfway_scan(0, 0, {rows}, 0, 0, {columns}, {rows}, {request}, {capacity}, totals, list);
+            printf(\"%llu\\n%llu\\n\", totals[ABOVE], totals[BELOW]);
+            for (u64 at = 0; at < totals[LISTED]; at++) printf(\"%llu\\n\", list[2 * at]);
+        }}",
+        source.text_with(include_str!("host.h"))
+    );
+    std::fs::write(folder.path().join("scan.cpp"), text).unwrap();
+    let run = Command::new("sh")
+        .args(["-c", "g++ -w -frounding-math scan.cpp && ./a.out"])
+        .current_dir(&folder)
+        .output()
+        .unwrap();
+    assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
+    let mut numbers: Vec<u128> =
+        String::from_utf8_lossy(&run.stdout).lines().map(|line| line.parse().unwrap()).collect();
+    let mut listed = numbers.split_off(2);
+    listed.sort_unstable();
+    Some(([numbers[0] as usize, numbers[1] as usize], listed))
+}
+
 #[test]
 fn generated_code_is_right_on_the_host() {
-    if Command::new("g++").arg("--version").output().is_err() {
-        return skipped("running the GPU engine's code on the host, which needs g++");
-    }
-    let folder = tempfile::tempdir().unwrap();
     let without_halves = puzzles(0).take(1).map(|puzzle| (puzzle, 52));
     for (number, (puzzle, architecture)) in
         puzzles(2).map(|puzzle| (puzzle, 90)).chain(without_halves).enumerate()
     {
-        let source = puzzle.source(architecture);
-        let (blocks, capacity) = (COLUMNS.div_ceil(source.width()), ROWS * COLUMNS);
-        let text = format!(
-            "#include <cfenv>\n#include <cmath>\n#include <cstdio>\n{}
-            int main() {{
-                using namespace halfway_grid;
-                static u64 totals[300], list[2 * {capacity}];
-                for (blockIdx.x = 0; blockIdx.x < {blocks}; blockIdx.x++)
-                    halfway_scan(0, 0, {ROWS}, 0, 0, {COLUMNS}, {ROWS}, LIST_ALL, 0, {capacity}, totals, list);
-                for (u64 at = 0; at < totals[LISTED]; at++) printf(\"%llu\\n\", list[2 * at]);
-            }}",
-            source.text_with(include_str!("host.h"))
-        );
-        std::fs::write(folder.path().join("scan.cpp"), text).unwrap();
-        let run = Command::new("sh")
-            .args(["-c", "g++ -w -frounding-math scan.cpp && ./a.out"])
-            .current_dir(&folder)
-            .output()
-            .unwrap();
-        assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
-        let mut listed: Vec<u128> =
-            String::from_utf8_lossy(&run.stdout).lines().map(|line| line.parse().unwrap()).collect();
-        listed.sort_unstable();
+        let Some((_, listed)) = run_on_host(&puzzle.source(architecture), ROWS, "LIST_ALL, 0, 0") else {
+            return;
+        };
         assert!(
             listed == puzzle.spoiled,
             "puzzle {number}: {} listed for {}",
             listed.len(),
             puzzle.spoiled.len()
         );
+    }
+}
+
+#[test]
+fn only_harmless_neighbours_of_a_quotient_go_unlisted() {
+    for (format, floor) in [(Format::F32, 1.5), (Format::F64, 0.875)] {
+        // The subject is the product with the reciprocal, moved by up to two steps.
+        let int = IntType::unsigned(format.width());
+        let mut builder = Builder::with_types(&[format.into(); 2]);
+        let (x, one) = (builder.arguments(), builder.float(Float::one(format)));
+        let reciprocal = builder.arith(Operation::Div, &[one, x[1]], format, Rounding::NearestEven);
+        let product = builder.arith(Operation::Mul, &[x[0], reciprocal], format, Rounding::NearestEven);
+        let [product, divisor] = [product, x[1]].map(|id| builder.push(Op::Bitcast, &[id], int.into()));
+        let steps = builder.int_with(IntOp::Rem, divisor, 5);
+        let moved = builder.int(IntOp::Add, product, steps);
+        let moved = builder.int_with(IntOp::Sub, moved, 2);
+        let got = builder.push(Op::Bitcast, &[moved], format.into());
+        let outputs =
+            [got, builder.arith(Operation::Div, &x, format, Rounding::NearestEven), builder.truth(false)];
+        let program = builder.finish_all(&outputs);
+
+        let (unit, one) = (1 << format.fraction_bits(), Float::one(format).bits());
+        let top = Float::infinity(format, false).bits();
+        let middles = [unit, 30 * unit + 12345, one, one + unit / 3, one + unit * 5 / 7, top - unit / 9, top];
+        let around = |width: u128| -> Vec<_> {
+            let signed = [0, format.sign_mask()].into_iter().flat_map(|sign| middles.map(|bits| bits | sign));
+            signed.map(|bits| bits - width..=bits + width).collect()
+        };
+        let arguments = [around(2), around(80)];
+        let grid = Grid { program: &program, arguments: &arguments, real: None, nan_bits: false };
+        let neighbours = Neighbours { counters: [0, 1], is_exact: true };
+        let source = GridSource::with_neighbours(&grid, 90, Some(neighbours)).unwrap();
+        let [rows, columns] = arguments.map(|runs| runs.into_iter().flatten().collect::<Vec<_>>());
+        let request = format!("LIST_WORSE, 0, {}", f64::to_bits(2.0 * floor));
+        let Some((counted, listed)) = run_on_host(&source, rows.len(), &request) else { return };
+
+        let mut unlisted = [0; 2];
+        for (number, input) in rows.iter().flat_map(|&a| columns.iter().map(move |&b| [a, b])).enumerate() {
+            let trace = program.trace(&input);
+            let [got, want] = [0, 1].map(|at| trace[program.outputs()[at]].bits);
+            let [a, b, q, nearest] =
+                [input[0], input[1], got, want].map(|bits| Float::from_bits(format, bits).to_f64());
+            let is_listed = listed.binary_search(&(number as u128)).is_ok();
+            if got == want || q.is_nan() && nearest.is_nan() {
+                assert!(!is_listed, "{input:X?}");
+            } else if !is_listed {
+                assert!(got.abs_diff(want) == 1 && got / unit == want / unit, "{input:X?}");
+                assert!((unit..top).contains(&(got & !format.sign_mask())), "{input:X?}");
+                assert!(q.mul_add(b, -a).abs() / b.abs() <= floor * (q - nearest).abs(), "{input:X?}");
+                unlisted[usize::from(q < nearest)] += 1;
+            }
+        }
+        assert_eq!(counted, unlisted);
+        assert!(unlisted.iter().all(|&count| count > 500), "{unlisted:?}");
     }
 }
 

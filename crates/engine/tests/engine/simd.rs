@@ -4,7 +4,7 @@ use std::io::Write;
 
 use fastrand::Rng;
 use halfway_engine::{Batch, Column, Isa, Scan};
-use halfway_float::{Env, Format, Operation, Rounding, Tininess, Type};
+use halfway_float::{Env, Float, Format, Operation, Rounding, Tininess, Type};
 use halfway_program::{Builder, Program};
 
 use crate::random::{self, Generator};
@@ -108,11 +108,16 @@ fn as_columns(types: &[Type], values: &[Vec<u128>]) -> Vec<Column> {
 
 /// Scans part of a grid on every path, and compares the marks with the scalar evaluator's.
 fn check_every_scan(program: &Program, rng: &mut Rng, lanes: usize) {
+    check_scans_of(program, rng, lanes, random::columns);
+}
+
+type Draw = fn(&mut Rng, &[Type], usize) -> Vec<Vec<u128>>;
+
+fn check_scans_of(program: &Program, rng: &mut Rng, lanes: usize, draw: Draw) {
     let (types, nan_bits) = (program.signature().types(), rng.u8(..4) == 0);
     let (outer, inner) = types.split_at(rng.usize(..types.len()));
     let (rows, lanes) = (if outer.is_empty() { 0..1 } else { 1..6 }, rng.usize(..70)..lanes);
-    let (row_values, lane_values) =
-        (random::columns(rng, outer, rows.end), random::columns(rng, inner, lanes.end));
+    let (row_values, lane_values) = (draw(rng, outer, rows.end), draw(rng, inner, lanes.end));
     let (ty, mut expected) = (program.signature().result, Vec::new());
     for (row, lane) in rows.clone().flat_map(|row| lanes.clone().map(move |lane| (row, lane))) {
         let input: Vec<_> =
@@ -175,5 +180,26 @@ fn scans_in_which_the_screen_finds_few_marks() {
             &mut Rng::with_seed(seed),
             [1024, 40_000][usize::from(seed < 2)],
         );
+    }
+}
+
+#[test]
+fn scans_in_which_many_results_differ_and_few_are_special() {
+    /// Values of either sign near one, and then a few of every kind.
+    fn tame(rng: &mut Rng, types: &[Type], length: usize) -> Vec<Vec<u128>> {
+        let mut columns = random::columns(rng, types, length);
+        for (column, ty) in columns.iter_mut().zip(types) {
+            let one = Float::one(ty.format().unwrap()).bits();
+            column[..length - length / 40].fill_with(|| one - 512 + rng.u128(..1024) + (rng.u128(..2) << 15));
+        }
+        columns
+    }
+    for (seed, format) in (0..6).zip([Format::F16, Format::BF16].into_iter().cycle()) {
+        let mut builder = Builder::with_types(&[format.into(); 3]);
+        let (x, env) = (builder.arguments(), Env::default());
+        let product = builder.arith(Operation::Mul, &x[..2], format, env);
+        let unfused = builder.arith(Operation::Add, &[product, x[2]], format, env);
+        let outputs = [unfused, builder.arith(Operation::Fma, &x, format, env), builder.truth(false)];
+        check_scans_of(&builder.finish_all(&outputs), &mut Rng::with_seed(seed), 40_000, tame);
     }
 }

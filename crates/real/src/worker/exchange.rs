@@ -262,8 +262,10 @@ impl Exchange {
     pub fn read(&mut self, ty: Type, rows: usize, results: &mut impl Results) {
         let mask = ty.mask();
         match lane_bytes(ty) {
-            4 => results.append(self.column::<u32>(RESULT, rows).iter().map(|&x| u128::from(x) & mask)),
-            8 => results.append(self.column::<u64>(RESULT, rows).iter().map(|&x| u128::from(x) & mask)),
+            4 => results
+                .append(self.column::<u32>(RESULT, rows).iter().map(move |&x| (x & mask as u32).into())),
+            8 => results
+                .append(self.column::<u64>(RESULT, rows).iter().map(move |&x| (x & mask as u64).into())),
             _ => results.append(self.column::<u128>(RESULT, rows).iter().map(|&x| x & mask)),
         }
     }

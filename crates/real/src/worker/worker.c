@@ -97,12 +97,8 @@ static uint32_t raised(void) {
 static inline __attribute__((always_inline)) void call_on_floats(void *function, uint8_t bytes, int arity, Exchange *exchange) {
     const Slot slot = {.lane_bytes = bytes};
     const Vector zero = {0, 0};
-#ifdef __x86_64__
-    const int has_avx = __builtin_cpu_supports("avx");
-#endif
     for (uint64_t row = 0, rows = exchange->rows; row < rows; row++) {
 #ifdef __x86_64__
-        if (has_avx) __asm__ volatile("vzeroupper");
         Vector (*const call)(Vector, ...) = function;
 #else
         Vector (*const call)(Vector, Vector, Vector) = function;
@@ -115,6 +111,16 @@ static inline __attribute__((always_inline)) void call_on_floats(void *function,
     }
 }
 
+#ifdef __x86_64__
+// In AVX's encoding a load clears the rest of its register, so a function of wider vectors finds zeros in its other lanes.
+__attribute__((target("avx")))
+#endif
+static void call_on_floats_by_shape(void *function, uint8_t bytes, int arity, Exchange *exchange) {
+    if (bytes == 4 && arity == 1) call_on_floats(function, 4, 1, exchange);
+    else if (bytes == 4) call_on_floats(function, 4, arity, exchange);
+    else call_on_floats(function, 8, arity, exchange);
+}
+
 // Runs the rows if `call_on_floats` can, and says whether it has.
 static int try_on_floats(void *function, const Layout *layout, Exchange *exchange) {
     const Slot result = layout->slots[RESULT];
@@ -123,9 +129,10 @@ static int try_on_floats(void *function, const Layout *layout, Exchange *exchang
         const Slot slot = layout->slots[at];
         if (slot.place != VECTOR || slot.index != at || slot.lane_bytes != result.lane_bytes) return 0;
     }
-    if (result.lane_bytes == 4 && layout->arity == 1) call_on_floats(function, 4, 1, exchange);
-    else if (result.lane_bytes == 4) call_on_floats(function, 4, layout->arity, exchange);
-    else call_on_floats(function, 8, layout->arity, exchange);
+#ifdef __x86_64__
+    if (!__builtin_cpu_supports("avx")) return 0;
+#endif
+    call_on_floats_by_shape(function, result.lane_bytes, layout->arity, exchange);
     return 1;
 }
 

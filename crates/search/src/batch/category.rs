@@ -20,6 +20,9 @@ pub(crate) struct Category(pub usize);
 
 impl Category {
     pub const COUNT: usize = CLASSES.len() * SIGNS.len() * (LAST_BUCKET as usize + 1);
+    /// Normal results that are one ulp above the reference's, and one below.
+    pub const NEIGHBOURS: [Self; 2] =
+        [Self(CLASSES.len() * (1 + SIGNS.len())), Self(CLASSES.len() * (2 + SIGNS.len()))];
 
     fn parts(self) -> (usize, usize, usize) {
         let rest = self.0 / CLASSES.len();

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use halfway_corpus::Case;
 use halfway_engine::cuda::{CudaError, Gpu};
-use halfway_engine::gpu::{Found, GpuScan, Grid as GpuGrid, GridSource, Listing};
+use halfway_engine::gpu::{Found, GpuScan, Grid as GpuGrid, GridSource, Listing, Neighbours};
 use halfway_program::Program;
 
 use super::SweepError;
@@ -17,7 +17,7 @@ use super::scanner::Scanner;
 use super::tally::Tally;
 use crate::batch::{Category, Detail};
 use crate::run::{JobError, Sink};
-use crate::{Checker, Comparison, Domain};
+use crate::{Checker, Comparison, Domain, Reference};
 
 /// The inputs that one launch may list: 2 MB on the GPU and a few on the host, for each thread.
 const CAPACITY: usize = 1 << 17;
@@ -77,7 +77,11 @@ fn gpu_source(
     let program = comparison.joint(if count_only { Detail::Results } else { Detail::Errors });
     let arguments: Vec<_> = domain.arguments().iter().map(|values| values.runs().to_vec()).collect();
     let grid = GpuGrid { program: &program, arguments: &arguments, real, nan_bits: comparison.nan_bits };
-    GridSource::new(&grid, architecture).map_err(refusal)
+    let neighbours = comparison.tolerance.is_none().then(|| Neighbours {
+        counters: Category::NEIGHBOURS.map(|category| category.0),
+        is_exact: matches!(comparison.reference, Reference::Exact(_)),
+    });
+    GridSource::with_neighbours(&grid, architecture, neighbours).map_err(refusal)
 }
 
 impl Candidate {

@@ -115,6 +115,13 @@ impl Assembler {
         self.operands(reg, rm);
     }
 
+    /// `kshiftrw out, mask, 8`
+    pub fn upper_half_of_mask(&mut self, out: u8, mask: u8) {
+        self.code.extend([0xC4, 0xE3, 0xF9, 0x30]);
+        self.operands(out, Rm::Register(mask));
+        self.code.push(8);
+    }
+
     /// The ModRM byte and what follows it. An address always has a SIB byte and a 32-bit offset, which
     /// EVEX does not scale.
     fn operands(&mut self, reg: u8, rm: Rm) {

@@ -1,10 +1,11 @@
 //! Lane code compiled to AVX-512 at run time.
 //!
 //! Every value lives in a 512-bit register, because only those take a rounding mode in the
-//! instruction. Code with a 64-bit value runs 8 lanes at a time, with 32-bit values in the low half
-//! of their register; other code runs 16.
+//! instruction. Code runs 16 lanes at a time, so a 64-bit value takes two registers.
 
 mod assembler;
+mod body;
+mod fusion;
 mod generate;
 mod registers;
 mod select;

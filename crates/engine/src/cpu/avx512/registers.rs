@@ -2,12 +2,13 @@
 //! latest gives up its own (Belady's rule).
 
 use super::assembler::{Assembler, Evex, Gpr, Memory, Opcode, Rm};
-use crate::lanes::{Inst, Kind, Reg};
+use super::fusion::Fused;
+use crate::lanes::{Kind, Reg};
 
 pub(super) const LOAD: Opcode = Opcode(1, 0, 0x10);
 pub(super) const STORE: Opcode = Opcode(1, 0, 0x11);
 const LOAD_MASK: Opcode = Opcode(1, 0, 0x90);
-const STORE_MASK: Opcode = Opcode(1, 0, 0x91);
+pub(super) const STORE_MASK: Opcode = Opcode(1, 0, 0x91);
 
 /// Registers that hold no value beyond one instruction.
 pub(super) const SCRATCH: [u8; 2] = [30, 31];
@@ -34,7 +35,7 @@ struct Place {
 }
 
 pub(super) struct Registers<'a> {
-    insts: &'a [Inst],
+    values: &'a [Fused],
     places: Vec<Place>,
     /// The registers that can be handed out, for vectors and for masks, each with its value.
     files: [Vec<(u8, Option<Reg>)>; 2],
@@ -55,14 +56,14 @@ fn slot_address(slot: usize) -> Rm {
 impl<'a> Registers<'a> {
     /// Hands out the vector registers from `first` on, and masks 1 to 6. `uses` lists the values that
     /// each step needs.
-    pub fn new(insts: &'a [Inst], uses: &[Vec<Reg>], first: u8) -> Self {
-        let mut places = vec![Place::default(); insts.len()];
+    pub fn new(values: &'a [Fused], uses: &[Vec<Reg>], first: u8) -> Self {
+        let mut places = vec![Place::default(); values.len()];
         for (step, needed) in uses.iter().enumerate().rev() {
             needed.iter().for_each(|&reg| places[reg].uses.push(step));
         }
         let files =
             [first..VECTORS, 1..SCRATCH_MASK].map(|range| range.map(|register| (register, None)).collect());
-        Self { insts, places, files, free_slots: Vec::new(), slots: 0 }
+        Self { values, places, files, free_slots: Vec::new(), slots: 0 }
     }
 
     /// Declares that a value stays in a register that is not handed out.
@@ -87,7 +88,7 @@ impl<'a> Registers<'a> {
         let slot = self.free_slots.pop().unwrap_or(self.slots);
         self.slots = self.slots.max(slot + 1);
         self.places[reg].home = Some(Home::Slot(slot));
-        match self.insts[reg].kind {
+        match self.values[reg].kind {
             Kind::Mask => asm.mask(STORE_MASK, register, None, slot_address(slot)),
             _ => asm.evex(Evex::new(STORE, false, register, 0, slot_address(slot))),
         }
@@ -95,7 +96,7 @@ impl<'a> Registers<'a> {
 
     /// A register for a new value, which is none of those of the values in `busy`.
     pub fn allocate(&mut self, asm: &mut Assembler, reg: Reg, busy: &[Reg]) -> u8 {
-        let file = &mut self.files[usize::from(self.insts[reg].kind == Kind::Mask)];
+        let file = &mut self.files[usize::from(self.values[reg].kind == Kind::Mask)];
         let candidates =
             file.iter_mut().filter(|(_, holder)| holder.is_none_or(|holder| !busy.contains(&holder)));
         let next_use =
@@ -119,7 +120,7 @@ impl<'a> Registers<'a> {
         if let Some(register) = self.places[reg].register {
             return register;
         }
-        let (register, kind) = (self.allocate(asm, reg, busy), self.insts[reg].kind);
+        let (register, kind) = (self.allocate(asm, reg, busy), self.values[reg].kind);
         match self.places[reg].home.expect("a value is in a register or at home") {
             Home::Slot(slot) if kind == Kind::Mask => asm.mask(LOAD_MASK, register, None, slot_address(slot)),
             Home::Slot(slot) => asm.evex(Evex::new(LOAD, false, register, 0, slot_address(slot))),

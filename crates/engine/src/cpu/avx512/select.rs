@@ -4,6 +4,7 @@ use halfway_float::{Operation, Rounding};
 use halfway_program::Predicate;
 
 use super::assembler::{Assembler, Evex, Gpr, Memory, Opcode, Rm};
+use super::fusion::Action;
 use super::registers::{LOAD, SCRATCH, SCRATCH_MASK};
 use crate::cpu::x86::{condition, mode};
 use crate::lanes::{BitOp, Kind, LaneOp};
@@ -14,6 +15,10 @@ const TO_HALF: Opcode = Opcode(3, 1, 0x1D);
 const FROM_HALF: Opcode = Opcode(2, 1, 0x13);
 const COMPARE_WORDS: Opcode = Opcode(3, 1, 0x3F);
 const COMPARE_UNSIGNED: Opcode = Opcode(3, 1, 0x1E);
+const TERNARY_LOGIC: Opcode = Opcode(3, 1, 0x25);
+const EXTRACT_HALF: Opcode = Opcode(3, 1, 0x1B);
+const INSERT_HALF: Opcode = Opcode(3, 1, 0x1A);
+const MASK_JOIN: Opcode = Opcode(1, 1, 0x4B);
 const MASK_XNOR: Opcode = Opcode(1, 0, 0x46);
 const MASK_XOR: Opcode = Opcode(1, 0, 0x47);
 
@@ -26,9 +31,13 @@ pub(super) struct Operands<'a> {
     pub inputs: [u8; 3],
     /// Whether the first operand has 64 bits.
     pub wide: bool,
-    /// The offset in the pool of the operation's table or, for rounding to odd, the register that
-    /// holds the integer 1.
+    /// The offset in the pool of the operation's table; for rounding to odd, the register that
+    /// holds the integer 1; for a comparison, the mask that confines it, or 0.
     pub extra: usize,
+}
+
+fn with(inst: Evex, immediate: u8) -> Evex {
+    Evex { immediate: Some(immediate), ..inst }
 }
 
 fn bit_opcode(op: BitOp, wide: bool) -> Opcode {
@@ -81,9 +90,30 @@ impl Operands<'_> {
         Opcode(1, self.wide.into(), opcode)
     }
 
-    pub fn emit(mut self, op: &LaneOp) {
+    pub fn emit(self, action: &Action) {
+        let ([a, b, c], out) = (self.inputs, self.out);
+        let last = match *action {
+            Action::Lane(ref op) => return self.lane_op(op),
+            Action::Compare { of_floats, immediate } => {
+                let opcode = if of_floats { self.float_opcode(0xC2) } else { COMPARE_UNSIGNED };
+                Evex { mask: self.extra as u8, ..with(self.binary(opcode), immediate) }
+            }
+            Action::Logic(table) => {
+                self.asm.evex(Evex::new(LOAD, false, out, 0, Rm::Register(a)));
+                with(self.on(TERNARY_LOGIC, out, b, c), table)
+            }
+            Action::UpperHalf if self.kind == Kind::Mask => return self.asm.upper_half_of_mask(out, a),
+            Action::UpperHalf => with(self.on(EXTRACT_HALF, a, 0, out), 1),
+            Action::Join if self.kind == Kind::Mask => {
+                return self.asm.mask(MASK_JOIN, out, Some(b), Rm::Register(a));
+            }
+            Action::Join => with(self.binary(INSERT_HALF), 1),
+        };
+        self.asm.evex(last);
+    }
+
+    fn lane_op(mut self, op: &LaneOp) {
         let ([a, b, c], out, wide) = (self.inputs, self.out, self.wide);
-        let with = |inst: Evex, immediate: u8| Evex { immediate: Some(immediate), ..inst };
         let last = match *op {
             LaneOp::Constant(bits) => {
                 return self.asm.mask(
@@ -129,16 +159,14 @@ impl Operands<'_> {
             }
             LaneOp::FromInt => self.unary(if wide { Opcode(1, 2, 0xE6) } else { Opcode(1, 0, 0x5B) }),
             LaneOp::ToInt => self.unary(if wide { Opcode(1, 1, 0x7A) } else { Opcode(1, 2, 0x5B) }),
-            LaneOp::CompareBits(predicate) => with(self.binary(COMPARE_UNSIGNED), condition(predicate).0),
-            LaneOp::CompareFloats(predicate) => {
-                with(self.binary(self.float_opcode(0xC2)), condition(predicate).1)
-            }
             LaneOp::LeadingZeros => self.unary(Opcode(2, 1, 0x44)),
             LaneOp::Extend => self.unary(Opcode(2, 1, 0x35)),
             LaneOp::Truncate => Evex { wide: false, ..self.on(Opcode(2, 2, 0x35), a, 0, out) },
             LaneOp::Select => Evex { wide: self.kind == Kind::W64, mask: a, ..self.on(BLEND, out, c, b) },
             LaneOp::Gather(ref table) => self.gather(table.len()),
-            LaneOp::Input(_) | LaneOp::Scalar(..) => unreachable!("{op:?} is not selected"),
+            LaneOp::Input(_) | LaneOp::Scalar(..) | LaneOp::CompareBits(_) | LaneOp::CompareFloats(_) => {
+                unreachable!("{op:?} is not selected")
+            }
         };
         self.asm.evex(last);
     }

@@ -111,6 +111,8 @@ impl Loaded {
 #[derive(Clone, Debug)]
 pub(super) struct Walker {
     scan: Scan,
+    /// Whether it has the columns that are loaded. Where local forms serve, it never needs them.
+    has_columns: bool,
     /// What takes the place of `scan` on long runs of one argument, where it can.
     local: Option<Local>,
     real_sides: RealSides,
@@ -141,6 +143,7 @@ impl Walker {
         let stride = ((1 << 28) / scan.work().max(16)).max(64);
         Self {
             scan,
+            has_columns: false,
             local: Local::new(comparison, detail, isa),
             real_sides: RealSides::new(comparison),
             loaded,
@@ -185,6 +188,9 @@ impl Walker {
                 }
             }
             range.start += (rows.len() * lanes.len()) as u128;
+            if !std::mem::replace(&mut self.has_columns, true) {
+                self.scan.set_columns(&self.loaded.columns[self.grid.first_column..]);
+            }
             self.scan.run(rows, lanes, |marks| self.loaded.take(&marks, visitor));
         }
         Ok(())
@@ -226,7 +232,7 @@ impl Walker {
             (loaded.places.first_lane, loaded.lane_count) = (first, 0);
             fill(self.grid.lane_axes(), first, count, &mut loaded.columns[first_column..]);
             self.real_sides.run(&mut loaded.columns)?;
-            self.scan.set_columns(&loaded.columns[first_column..]);
+            self.has_columns = false;
             self.local.iter_mut().for_each(Local::unload);
             loaded.lane_count = count;
         }
