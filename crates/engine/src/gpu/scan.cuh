@@ -66,12 +66,13 @@ extern "C" __global__ void __launch_bounds__(THREADS) halfway_scan(
     u64 rows_per_block, u64 listing, u64 floor, u64 reach, u64 capacity, u64 *totals, u64 *list
 ) {
     __shared__ Row staged[STAGED_ROWS];
-    __shared__ u32 counters[COUNTERS];
+    // The block's share of `totals`. Each thread adding its own there would take longer than a short launch's work.
+    __shared__ u32 sums[FIRST_COUNTER + COUNTERS];
     __shared__ Request request;
     const Index first_row = join(first_row_high, first_row_low);
     const Index first_column = join(first_column_high, first_column_low);
     if (threadIdx.x == 0) request = {first_row, first_column, columns, listing, floor, capacity, totals, list};
-    for (u32 at = threadIdx.x; at < COUNTERS; at += THREADS) counters[at] = 0;
+    for (u32 at = threadIdx.x; at < FIRST_COUNTER + COUNTERS; at += THREADS) sums[at] = 0;
 
     // A thread's columns beyond the rectangle repeat its last one, and are masked out.
     const u32 tiles = (columns - 1) / (THREADS * WIDTH) + 1;
@@ -116,15 +117,15 @@ extern "C" __global__ void __launch_bounds__(THREADS) halfway_scan(
             disagreements += count_ones(differ);
             nonfinites += count_ones(nonfinite & differ);
             if (listing == LIST_NOTHING) differ = 0;
-            if (open | differ) follow_up(request, base + step, column, open, differ, nonfinite, counters);
+            if (open | differ) follow_up(request, base + step, column, open, differ, nonfinite, sums + FIRST_COUNTER);
         }
     }
-    if (disagreements) atomicAdd(&totals[DISAGREEMENTS], (u64)disagreements);
-    if (aboves) atomicAdd(&totals[ABOVE], (u64)aboves);
-    if (neighbours > aboves) atomicAdd(&totals[BELOW], (u64)(neighbours - aboves));
-    if (nonfinites) atomicAdd(&totals[NONFINITE], (u64)nonfinites);
+    if (disagreements) atomicAdd(&sums[DISAGREEMENTS], disagreements);
+    if (aboves) atomicAdd(&sums[ABOVE], aboves);
+    if (neighbours > aboves) atomicAdd(&sums[BELOW], neighbours - aboves);
+    if (nonfinites) atomicAdd(&sums[NONFINITE], nonfinites);
     __syncthreads();
-    for (u32 at = threadIdx.x; at < COUNTERS; at += THREADS) {
-        if (counters[at]) atomicAdd(&totals[FIRST_COUNTER + at], (u64)counters[at]);
+    for (u32 at = threadIdx.x; at < FIRST_COUNTER + COUNTERS; at += THREADS) {
+        if (sums[at]) atomicAdd(&totals[at], (u64)sums[at]);
     }
 }

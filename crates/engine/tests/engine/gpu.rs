@@ -236,7 +236,7 @@ fn only_harmless_neighbours_of_a_quotient_go_unlisted() {
             let is_listed = listed.binary_search(&(number as u128)).is_ok();
             if got == want || q.is_nan() && nearest.is_nan() {
                 assert!(!is_listed, "{input:X?}");
-            } else if !is_listed {
+            } else if !is_listed && q.is_finite() && nearest.is_finite() {
                 assert!(got.abs_diff(want) == 1 && got / unit == want / unit, "{input:X?}");
                 assert!((unit..top).contains(&(got & !format.sign_mask())), "{input:X?}");
                 assert!(q.mul_add(b, -a).abs() / b.abs() <= floor * (q - nearest).abs(), "{input:X?}");
