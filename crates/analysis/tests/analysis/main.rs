@@ -3,4 +3,5 @@
 mod extents;
 mod random;
 mod substitution;
+mod swaps;
 mod tiles;

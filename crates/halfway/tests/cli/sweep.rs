@@ -42,7 +42,7 @@ fn all_triples_are_counted_from_a_thousandth_of_them() {
     }
     let result = halfway("sweep reference --count-only --engine cpu --json").success().json();
     assert_eq!((&result["inputs"], &result["disagreements"]), (&json!(1u64 << 48), &json!(9_819_770_540u64)));
-    assert_eq!(result["reductions"], json!(["product", "sign", "scale", "equal-blocks"]));
+    assert_eq!(result["reductions"], json!(["product", "sign", "scale", "equal-blocks", "monotony"]));
     assert!(result["evaluated"].as_u64().unwrap() < 1 << 38);
 }
 

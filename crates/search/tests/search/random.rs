@@ -245,6 +245,30 @@ fn comparison_in(rng: &mut Rng, format: Format, arity: usize) -> Comparison {
     if arity == 3 && rng.u8(..4) > 0 {
         leaves = vec![Shape::Arith(Operation::Mul, leaves[..2].to_vec()), leaves[2].clone()];
     }
+    comparison_over(rng, format, arity, leaves)
+}
+
+/// A kernel that takes two arguments through a sum or a product, and so is often the same with them exchanged.
+pub fn commuting_comparison(rng: &mut Rng) -> Comparison {
+    let arity = rng.usize(2..=3);
+    let format = if rng.u8(..4) == 0 { Format::ieee(5, 7) } else { pick(rng, &TINY) };
+    let mut leaves: Vec<_> = (0..arity).map(Shape::Argument).collect();
+    rng.shuffle(&mut leaves);
+    let [x, y] = [(); 2].map(|()| leaves.pop().unwrap());
+    let square = |x: &Shape| Shape::Arith(Operation::Mul, vec![x.clone(); 2]);
+    leaves.push(match rng.u8(..6) {
+        0 => Shape::Arith(Operation::Add, vec![square(&x), square(&y)]),
+        1 => Shape::Arith(Operation::Fma, vec![x.clone(), x, square(&y)]),
+        2 => Shape::Arith(pick(rng, &[Operation::Mul, Operation::Sub]), vec![x, y]),
+        _ => Shape::Arith(Operation::Add, vec![x, y]),
+    });
+    if arity == 2 {
+        leaves.push(Shape::Constant(Float::one(format)));
+    }
+    comparison_over(rng, format, arity, leaves)
+}
+
+fn comparison_over(rng: &mut Rng, format: Format, arity: usize, leaves: Vec<Shape>) -> Comparison {
     let result = if rng.u8(..16) == 0 { IntType::signed(8).into() } else { format.into() };
     let (signature, usual) = (Signature::of(&vec![format.into(); arity], result), pick(rng, &Rounding::IEEE));
     let usual = if rng.bool() { Rounding::NearestEven } else { usual };
@@ -295,6 +319,18 @@ pub fn few_binades(rng: &mut Rng, signature: &Signature, most: u128) -> Domain {
             return domain;
         }
     }
+}
+
+/// The same values for every argument, at most `most` inputs in all.
+pub fn cube(rng: &mut Rng, signature: &Signature, most: u128) -> Domain {
+    let one = Signature::of(&[signature.parameters[0].ty], signature.result);
+    let side = 1 << (most.ilog2() / signature.arity() as u32);
+    let values = if side > one.parameters[0].ty.mask() {
+        domain(rng, &one, side)
+    } else {
+        few_binades(rng, &one, side)
+    };
+    Domain::new(signature, vec![values.arguments()[0].clone(); signature.arity()])
 }
 
 /// Whole arguments, single values and lopsided ranges, at most `most` inputs in all.

@@ -52,6 +52,11 @@ fn skipping_lines_changes_nothing() {
     compare_with_plain_sweeps(80 * scale(), (random::few_binades, 1 << 21), draw, &["monotony"]);
 }
 
+#[test]
+fn exchanging_arguments_changes_nothing() {
+    compare_with_plain_sweeps(80 * scale(), (random::cube, 1 << 21), random::commuting_comparison, &["swap"]);
+}
+
 type DrawDomain = fn(&mut Rng, &Signature, u128) -> Domain;
 
 const OF_TILES: [&str; 4] = ["product", "sign", "scale", "equal-blocks"];

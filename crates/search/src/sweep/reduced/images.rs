@@ -16,6 +16,7 @@ pub(super) struct Images<'a> {
     weights: Vec<Weight>,
     /// For each kind, once known, the tile that holds the first input.
     first_tiles: Vec<Option<Option<usize>>>,
+    first_swapped: Option<usize>,
     first_element: usize,
     rows_an_element: u128,
 }
@@ -39,7 +40,17 @@ impl<'a> Images<'a> {
         }
         let first_element = space.bands[0][space.band_index(first, 0)].start as usize;
         let rows_an_element = grid.row_axes().iter().skip(1).map(|axis| axis.len()).product();
-        Self { space, class, grid, weights, first_tiles: vec![None; kinds], first_element, rows_an_element }
+        let first_swapped = space.swap.and_then(|_| space.members(class).find(|&tile| space.swapped[tile]));
+        Self {
+            space,
+            class,
+            grid,
+            weights,
+            first_tiles: vec![None; kinds],
+            first_swapped,
+            first_element,
+            rows_an_element,
+        }
     }
 
     fn element(&self, row: u128) -> usize {
@@ -83,7 +94,12 @@ impl<'a> Images<'a> {
     pub fn first(&mut self, row: u128, lane: u128) -> Vec<u128> {
         let (space, positions) = (self.space, self.positions(row, lane));
         let Some(product) = &space.product else {
-            return space.input(space.first_tile(self.class), &positions, [0; 2]);
+            let input = |tile| space.input(tile, &positions, [0; 2]);
+            return self
+                .first_swapped
+                .map(input)
+                .into_iter()
+                .fold(input(space.first_tile(self.class)), Vec::min);
         };
         let input = |product: &Product, pair, tile| {
             Some(space.input(tile, &positions, product.first_factors(pair, space.band_index(tile, 0))?))

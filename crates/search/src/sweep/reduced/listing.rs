@@ -48,14 +48,22 @@ impl Visitor for Lister<'_, '_> {
 /// The tiles that share all bands but the last, and that disagree somewhere.
 #[derive(Default)]
 struct Strip {
+    /// For each tile: whether it is swapped, its class by position in the group, and its positions in the last variable.
+    tiles: Vec<(bool, usize, Range<u128>)>,
+    /// The classes of the tiles that are not swapped, and of those that are.
+    classes: [Classes; 2],
+}
+
+/// Some classes of one group.
+#[derive(Default)]
+struct Classes {
     group: usize,
-    /// Each tile's class, by position in the group, and its positions in the last variable.
-    tiles: Vec<(usize, Range<u128>)>,
-    /// The words of the set of those classes that are not zero, with their positions.
+    /// The words of their set that are not zero, with their positions.
     words: Vec<(usize, u64)>,
 }
 
-/// What says which inputs to evaluate. It needs the space's last variable to be the last argument that varies.
+/// What says which inputs to evaluate. It needs the space's last variable to be the last argument that varies, and
+/// not to be swapped.
 pub(super) struct Guide<'a> {
     space: &'a Space,
     map: &'a Map,
@@ -69,16 +77,16 @@ impl<'a> Guide<'a> {
         let (anywhere, bands) = (map.summary(), &space.bands[space.bands.len() - 1]);
         let strip = |first: usize| {
             let mut strip = Strip::default();
-            for (band, class) in
-                bands.iter().zip(first..).filter_map(|(band, tile)| Some((band, space.class_of(tile)?)))
-            {
+            for (band, tile) in bands.iter().zip(first..) {
+                let Some(class) = space.class_of(tile) else { continue };
                 let (group, at) = (space.place_of[class].0 as usize, space.place_of[class].1 as usize);
                 if holds(&anywhere[group], at) {
-                    strip.group = group;
-                    strip.tiles.push((at, band.start..band.start + band.axis.len()));
-                    match strip.words.iter_mut().find(|(word, _)| *word == at / 64) {
+                    strip.tiles.push((space.swapped[tile], at, band.start..band.start + band.axis.len()));
+                    let classes = &mut strip.classes[usize::from(space.swapped[tile])];
+                    classes.group = group;
+                    match classes.words.iter_mut().find(|(word, _)| *word == at / 64) {
                         Some((_, bits)) => *bits |= 1 << (at % 64),
-                        None => strip.words.push((at / 64, 1 << (at % 64))),
+                        None => classes.words.push((at / 64, 1 << (at % 64))),
                     }
                 }
             }
@@ -87,14 +95,14 @@ impl<'a> Guide<'a> {
         Self { space, map, strips: (0..space.tiles()).step_by(bands.len()).map(strip).collect(), last }
     }
 
-    /// The strip in which the arguments at these positions lie, and their row there.
+    /// The strip in which the arguments at these positions lie, and their row there; or the same with two of them
+    /// swapped.
     #[inline]
-    fn locate(&self, positions: &[u128]) -> (&Strip, u128) {
+    fn locate(&self, positions: &[u128], is_swapped: bool) -> (&Strip, u128) {
         let (mut strip, mut row) = (0, 0);
-        for (variable, bands) in
-            self.space.variables.iter().zip(&self.space.bands).take(self.space.bands.len() - 1)
-        {
-            let (band, position) = match (*variable, &self.space.product) {
+        for (own, bands) in self.space.bands[..self.space.bands.len() - 1].iter().enumerate() {
+            let variable = self.space.variables[self.space.counterpart(own, is_swapped)];
+            let (band, position) = match (variable, &self.space.product) {
                 (Variable::Product(first, second, _), Some(product)) => {
                     product.locate(positions[first] as usize, positions[second] as usize)
                 }
@@ -111,13 +119,20 @@ impl<'a> Guide<'a> {
     /// The marked ranges of positions in the last variable, for these positions of the other arguments.
     #[inline]
     fn marked(&self, positions: &[u128]) -> impl Iterator<Item = &Range<u128>> {
-        let (strip, row) = self.locate(positions);
-        let set = if strip.tiles.is_empty() { &[][..] } else { self.map.classes(strip.group, row) };
-        let any = strip.words.iter().any(|&(word, bits)| set[word] & bits != 0);
+        let ((strip, row), mut any) = (self.locate(positions, false), false);
+        let sets = [false, true].map(|is_swapped| {
+            let Classes { group, words } = &strip.classes[usize::from(is_swapped)];
+            if words.is_empty() {
+                return &[][..];
+            }
+            let set = self.map.classes(*group, if is_swapped { self.locate(positions, true).1 } else { row });
+            any |= words.iter().any(|&(word, bits)| set[word] & bits != 0);
+            set
+        });
         strip.tiles[..if any { strip.tiles.len() } else { 0 }]
             .iter()
-            .filter(move |(class, _)| holds(set, *class))
-            .map(|(_, range)| range)
+            .filter(move |&&(is_swapped, class, _)| holds(sets[usize::from(is_swapped)], class))
+            .map(|(.., range)| range)
     }
 }
 

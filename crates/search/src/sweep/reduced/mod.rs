@@ -46,6 +46,8 @@ pub enum Reduction {
     EqualBlocks,
     /// They are monotone in an argument, and so agree between two inputs at which they give one result.
     Monotony,
+    /// Exchanging two arguments leaves the verdict as it is.
+    Swap,
 }
 
 impl Reduction {
@@ -57,6 +59,7 @@ impl Reduction {
             Self::Scale => "scale",
             Self::EqualBlocks => "equal-blocks",
             Self::Monotony => "monotony",
+            Self::Swap => "swap",
         }
     }
 }
@@ -69,6 +72,7 @@ impl fmt::Display for Reduction {
             Self::Scale => f.write_str("scaling by powers of two"),
             Self::EqualBlocks => f.write_str("blocks proved equal"),
             Self::Monotony => f.write_str("monotony in a small term"),
+            Self::Swap => f.write_str("exchanging two arguments"),
         }
     }
 }
@@ -137,7 +141,10 @@ impl Reduced {
         // Where one input in a few thousand disagrees, evaluating them all costs less than expanding.
         let is_dense =
             run.options().shard == Shard::WHOLE && run.summary().disagreements >= sweep.grid.size() >> 12;
-        if self.space.variables.last() == Some(&Variable::Argument(self.last_varying)) {
+        let last = self.space.variables.len() - 1;
+        if self.space.variables[last] == Variable::Argument(self.last_varying)
+            && self.space.counterpart(last, true) == last
+        {
             run.stage(&ListingJob { sweep, guide: Some(Guide::new(&self.space, &map, self.last_varying)) })?;
         } else if is_dense {
             run.stage(&ListingJob { sweep, guide: None })?;
@@ -199,7 +206,9 @@ fn reductions(space: &Space) -> Vec<Reduction> {
             equal = true;
             continue;
         };
-        for (own, first) in space.bands_of(tile).zip(space.bands_of(space.first_tile(class))) {
+        for (variable, own) in space.bands_of(tile).enumerate() {
+            let variable = space.counterpart(variable, space.swapped[tile]);
+            let first = &space.bands[variable][space.band_index(space.first_tile(class), variable)];
             let (own, first) = (parts(own.stratum), parts(first.stratum));
             (sign, scale) = (sign || own.0 != first.0, scale || own.1 != first.1);
         }
@@ -214,6 +223,7 @@ fn reductions(space: &Space) -> Vec<Reduction> {
         (scale, Reduction::Scale),
         (equal, Reduction::EqualBlocks),
         (has_lines, Reduction::Monotony),
+        (space.swap.is_some(), Reduction::Swap),
     ];
     product
         .into_iter()

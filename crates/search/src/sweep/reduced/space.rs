@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use bitvec::vec::BitVec;
-use halfway_analysis::{Classifier, Likeness, Monotone, Substitution, Variable, Wanted};
+use halfway_analysis::{Classifier, Likeness, Monotone, Substitution, Swap, Variable, Wanted};
 use halfway_oracle::Oracle;
 
 use super::bands::{Band, bands};
@@ -40,6 +40,10 @@ pub(super) struct Space {
     class_of: Vec<u32>,
     /// For each tile, whether its results are those of its class's first tile negated.
     pub negated: BitVec,
+    /// Two variables that can be exchanged, if that spares some class.
+    pub swap: Option<Swap>,
+    /// For each tile, whether it is like its class's first tile only with those two exchanged.
+    pub swapped: BitVec,
     /// The tiles in order of class, and where each class's begin.
     members: Vec<u32>,
     starts: Vec<u32>,
@@ -83,6 +87,8 @@ impl Space {
             bands: all_bands,
             class_of,
             negated,
+            swap: None,
+            swapped: BitVec::repeat(false, tiles),
             members,
             starts,
             groups,
@@ -90,6 +96,10 @@ impl Space {
             lines: Vec::new(),
         };
         space.classify(tiles, with_errors)?;
+        if let Some(swap) = space.find_swap(domain) {
+            space.merge_swapped(swap);
+        }
+        space.sort_members();
         space.group();
         Some(space)
     }
@@ -136,13 +146,74 @@ impl Space {
             self.class_of.push(class);
             self.negated.push(negated);
         }
-        self.members = (0..tiles as u32).filter(|&tile| self.class_of[tile as usize] != AGREES).collect();
+        Some(())
+    }
+
+    /// Two arguments that have the same values, and whose order matters to neither side.
+    fn find_swap(&self, domain: &Domain) -> Option<Swap> {
+        let values = |variable: usize| match self.variables[variable] {
+            Variable::Argument(at) => Some(&domain.arguments()[at]).filter(|values| values.len() > 1),
+            Variable::Product(..) => None,
+        };
+        let Comparison { subject, reference, nan_bits, .. } = &self.comparison;
+        let keeps =
+            |swap: Swap, side: &Side| side.program().is_some_and(|own| swap.keeps_program(own, *nan_bits));
+        let count = if self.product.is_none() { self.variables.len() } else { 0 };
+        let swaps = (0..count).flat_map(|second| (0..second).map(move |first| Swap(first, second)));
+        swaps.filter(|swap| values(swap.0).is_some() && values(swap.0) == values(swap.1)).find(|&swap| {
+            keeps(swap, subject)
+                && match reference {
+                    Reference::Exact(oracle) => !nan_bits && swap.keeps_formula(oracle.formula()),
+                    Reference::Side(side) => keeps(swap, side),
+                }
+        })
+    }
+
+    /// Puts each class into an earlier one, if that has the mirror image of its first tile.
+    fn merge_swapped(&mut self, swap: Swap) {
+        // For each old class: the new one, and whether its tiles are swapped and negated on the way there.
+        let (mut moves, mut lines) = (Vec::<(u32, bool, bool)>::new(), Vec::new());
+        for tile in 0..self.tiles() {
+            let Some(class) = self.class_of(tile) else { continue };
+            if class == moves.len() {
+                let add_band = |mirror, variable: usize| {
+                    mirror * self.bands[variable].len() + self.band_index(tile, swap.of(variable))
+                };
+                let mirror = (0..self.bands.len()).fold(0, add_band);
+                // A tile that comes earlier has its new class already, and a later one its old.
+                let image = self.class_of(mirror).map(|class| (class as u32, false, false));
+                let image = if mirror < tile {
+                    image
+                } else {
+                    image.and_then(|image| moves.get(image.0 as usize).copied())
+                };
+                moves.push(match image {
+                    Some((new, swapped, negated)) => {
+                        (new, swapped == self.swapped[mirror], negated != self.negated[mirror])
+                    }
+                    None => {
+                        lines.push(self.lines[class]);
+                        (lines.len() as u32 - 1, false, false)
+                    }
+                });
+            }
+            let (new, swapped, negated) = moves[class];
+            let negated = negated != self.negated[tile];
+            self.class_of[tile] = new;
+            self.swapped.set(tile, swapped);
+            self.negated.set(tile, negated);
+        }
+        (self.swap, self.lines) = (self.swapped.any().then_some(swap), lines);
+    }
+
+    fn sort_members(&mut self) {
+        self.members =
+            (0..self.tiles() as u32).filter(|&tile| self.class_of[tile as usize] != AGREES).collect();
         self.members.sort_by_key(|&tile| self.class_of[tile as usize]);
         let start = |class: usize| {
             self.members.partition_point(|&tile| (self.class_of[tile as usize] as usize) < class) as u32
         };
-        self.starts = (0..=signs.len()).map(start).collect();
-        Some(())
+        self.starts = (0..=self.lines.len()).map(start).collect();
     }
 
     fn lines_of(&self, tile: usize, monotone: Vec<Monotone>) -> Option<Lines> {
@@ -184,6 +255,11 @@ impl Space {
         plan.list(self.class_of.iter().zip(&self.negated), |plan, (&class, negated)| {
             plan.number(u64::from(class) << 1 | u64::from(*negated));
         });
+        if let Some(Swap(first, second)) = self.swap {
+            plan.index(first).index(second).list(self.swapped.iter_ones(), |plan, tile| {
+                plan.index(tile);
+            });
+        }
         for (class, lines) in self.lines.iter().enumerate() {
             if let Some(Lines { variable, segments, cost }) = *lines {
                 plan.index(class).index(variable).number(segments).number(cost);
@@ -240,10 +316,17 @@ impl Space {
         self.members[self.starts[class] as usize] as usize
     }
 
-    /// The input of the domain at these positions in a tile, with these factors of the product.
+    /// The variable of a class's first tile that stands for this one of a tile that is, or is not, swapped.
+    #[inline]
+    pub fn counterpart(&self, variable: usize, is_swapped: bool) -> usize {
+        self.swap.filter(|_| is_swapped).map_or(variable, |swap| swap.of(variable))
+    }
+
+    /// The input of a tile for which these positions in its class's first tile stand, with these factors of the product.
     pub fn input(&self, tile: usize, positions: &[u128], factors: [u128; 2]) -> Vec<u128> {
         let mut input = vec![0; self.variables.len() + usize::from(self.product.is_some())];
-        for ((variable, band), &position) in self.variables.iter().zip(self.bands_of(tile)).zip(positions) {
+        for (own, (variable, band)) in self.variables.iter().zip(self.bands_of(tile)).enumerate() {
+            let position = positions[self.counterpart(own, self.swapped[tile])];
             match *variable {
                 Variable::Argument(at) => input[at] = band.axis.nth(position),
                 Variable::Product(first, second, _) => [input[first], input[second]] = factors,
