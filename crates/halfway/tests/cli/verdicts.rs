@@ -4,9 +4,6 @@ use serde_json::Value;
 
 use crate::support::Scratch;
 
-/// Its spec is 1 by an identity, so the oracle goes to its cap on every input, and takes minutes there.
-const SLOW: &str = "// spec: floor(erf(x) + erfc(x))\nlong double f(long double x) { return 1; }";
-
 #[test]
 fn a_zero_of_the_wrong_sign_is_not_correctly_rounded() {
     Scratch::with("k.c", "// spec: x * x\nfloat f(float x) { return -fabsf(x * x); }")
@@ -33,7 +30,13 @@ fn the_sentence_names_the_step_and_what_would_mend_it() {
 /// Wherever the budget ends, no input can have been settled by then.
 #[test]
 fn a_budget_ends_a_slow_evaluation_and_nothing_is_made_of_it() {
-    let scratch = Scratch::with("k.c", SLOW);
+    // No precision settles this spec, and each term takes about a second to show that.
+    let ones: Vec<_> = (16..32).map(|n| format!("erf({n} * x / 16) + erfc({n} * x / 16)")).collect();
+    let ones = ones.join(" + ");
+    let scratch = Scratch::with(
+        "k.c",
+        format!("// spec: floor({ones})\nlong double f(long double x) {{ return 16; }}"),
+    );
     let hunted = scratch.run("hunt k.c --range x=2..20 --budget 1ms --threads 1 --json").success().json();
     assert_eq!((&hunted["inputs"], &hunted["undecided"]), (&0.into(), &0.into()));
     // So few inputs are all tried, and a hunt that has promised that must not end as if it had.

@@ -21,11 +21,13 @@ fn bends(bits: i32, reach: u64, variation: f64) -> Bends {
 }
 
 /// A curve whose slope is random, or near a simple fraction, where the vertex is far and the lines are many.
-fn random_curve(random: &mut fastrand::Rng, bends: Bends) -> Curve {
+/// On the simplest fractions the walk may try every point of a curve, so a long one does not get those.
+fn random_curve(random: &mut fastrand::Rng, bends: Bends, reach: u64) -> Curve {
     let denominator = f64::from(1 << random.u32(0..12)) + f64::from(random.u32(0..3));
     let kind = random.u32(0..4);
     let mut uniform = || random.f64() - 0.5;
-    let simple = (uniform() * denominator).round() / denominator;
+    let simple =
+        (uniform() * denominator).round() / denominator + if reach > 1 << 14 { 1.0 / 509.0 } else { 0.0 };
     let slope = match kind {
         0 => simple,
         1 => simple + 2.0 * uniform() / (denominator * Walk::best_order(bends.least)),
@@ -68,7 +70,8 @@ fn it_finds_the_points_that_trying_each_finds() {
         let bends = bends(bits, reach, two_to(-random.i32(4..12)));
         let window = two_to(-random.i32(4..9)) / Walk::best_order(bends.least);
         let walk = Walk::new(bends, reach, window).unwrap();
-        let curves: Vec<_> = (0..random.usize(1..90)).map(|_| random_curve(&mut random, bends)).collect();
+        let curves: Vec<_> =
+            (0..random.usize(1..90)).map(|_| random_curve(&mut random, bends, reach)).collect();
         let hits = hits(&walk, &curves);
         for (number, curve) in curves.iter().enumerate() {
             let [c2, c3, c4] = curve.bend;
@@ -96,7 +99,7 @@ fn it_finds_a_point_that_is_planted_at_the_edge_of_the_window() {
         let window = two_to(-random.i32(8..30)) / order;
         let walk = Walk::new(bends, reach, window + two_to(-53)).unwrap();
         let plant = |_| {
-            let mut curve = random_curve(&mut random, bends);
+            let mut curve = random_curve(&mut random, bends, reach);
             let ends = [-(reach as i64), reach as i64 - 1];
             let t = *ends.get(random.usize(0..8)).unwrap_or(&random.i64(ends[0]..=ends[1]));
             curve.value = 0.0;
