@@ -387,6 +387,10 @@ class Info(_Findings):
     remarks: dict[str, str]
     counters: dict[str, int]
     found: int | None
+    floods: list[Flood] | None
+    flood_count: int | None
+    binades: list[HardCase] | None
+    precision: dict[str, int] | None
     closed: bool
     shards: list[dict[str, Any]]
     missing: list[str]

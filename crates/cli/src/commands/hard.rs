@@ -1,7 +1,7 @@
 //! `halfway hard`
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use halfway_commands::hard::{Flood, HardCase, Method, Outcome, Request, Skipped, Stretch};
+use halfway_commands::hard::{Flood, HardCase, Method, Outcome, Precision, Request, Skipped, Stretch};
 use halfway_commands::words::{Text, count, counted, duration, spaced};
 use halfway_commands::{Bits, Engine, Format, Observer, Rounding};
 
@@ -153,7 +153,7 @@ fn row(case: &HardCase) -> Vec<String> {
     vec![spaced(&case.inputs()), values(case), bits, case.near.to_string()]
 }
 
-fn describe_skipped(text: &mut Text, Skipped { floods, binades, .. }: &Skipped) {
+pub(super) fn describe_skipped(text: &mut Text, Skipped { floods, binades, .. }: &Skipped) {
     if !binades.is_empty() {
         text.gap().line("the hardest case of each binade");
         text.table(&["input", "value", "bits", "near"], binades.iter().take(SHOWN_CASES).map(row));
@@ -167,6 +167,15 @@ fn describe_skipped(text: &mut Text, Skipped { floods, binades, .. }: &Skipped) 
     }
     if binades.len().max(floods.len()) > SHOWN_CASES {
         text.line("...; --json gives every binade and flood");
+    }
+}
+
+pub(super) fn describe_precision(text: &mut Text, skipped: &Skipped) {
+    if let Some(Precision { nearest, directed, .. }) = skipped.precision {
+        text.row(
+            "precision",
+            format_args!("{nearest} bits to nearest and {directed} in the other modes, outside floods"),
+        );
     }
 }
 
@@ -198,13 +207,7 @@ fn describe_others(text: &mut Text, outcome: &Outcome) {
         let more = if bits >= outcome.bits_cap { " or more" } else { "" };
         text.row("hardest", format_args!("{}: {bits}{more} bits, near a {near}", values(&case)));
     }
-    if let Some(Skipped { precision: Some(precision), .. }) = &outcome.skipped {
-        let (nearest, directed) = (precision.nearest, precision.directed);
-        text.row(
-            "precision",
-            format_args!("{nearest} bits to nearest and {directed} in the other modes, outside floods"),
-        );
-    }
+    outcome.skipped.iter().for_each(|skipped| describe_precision(text, skipped));
     if outcome.exact_count > 0 {
         let first = first_few(outcome.exact.iter().map(values));
         text.row("exact", format_args!("{}: {first}", counted(outcome.exact_count, "input")));

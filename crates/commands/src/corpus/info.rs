@@ -6,6 +6,7 @@ use std::path::Path;
 use halfway_corpus::{FORMAT_VERSION, Reader, Source};
 use serde::Serialize;
 
+use crate::hard::Skipped;
 use crate::values::mode_name;
 use crate::{Basis, Findings, Result, Rounding, Shard, Signature};
 
@@ -55,6 +56,9 @@ pub struct Outcome {
     /// What was found.
     #[serde(flatten)]
     pub contents: Contents,
+    /// The floods of a search for hard cases, if it skipped them.
+    #[serde(flatten)]
+    pub skipped: Option<Skipped>,
     /// The time that the search has run, over all shards.
     pub seconds: f64,
     /// Whether its search closed it, and is neither running nor killed.
@@ -171,6 +175,7 @@ impl Outcome {
             remarks: header.remarks,
             counters: corpus.summary().counters.clone(),
             contents: Contents::of(corpus)?,
+            skipped: Skipped::recorded(corpus)?,
             seconds: coverage.seconds(),
             closed: corpus.is_closed(),
             shards: shards.collect(),

@@ -1,13 +1,15 @@
 //! What a search that skips floods adds to its result.
 
-use halfway_corpus::{Hardness, Peak, Summary};
+use halfway_corpus::{Hardness, Peak, Reader, Summary};
 use halfway_float::{Format, Type};
 use halfway_hard::{Cause, Problem};
+use halfway_kernel::parse_formula;
+use halfway_oracle::Oracle;
 use rug::Rational;
 use serde::Serialize;
 
 use super::HardCase;
-use crate::Bits;
+use crate::{Bits, Result};
 
 /// A constant that a flood hugs is written as a fraction if it has at most this many bits in all.
 const SHORT_BITS: u32 = 24;
@@ -68,6 +70,22 @@ fn words(cause: Cause, variable: &str) -> String {
 }
 
 impl Skipped {
+    /// That of a stored search, if it skipped floods.
+    pub(crate) fn recorded(corpus: &Reader) -> Result<Option<Self>> {
+        let header = corpus.header();
+        let bits = header.settings.get("bits").and_then(|bits| bits.parse().ok());
+        let (Some(spec), Some(bits), Some(format), true) =
+            (&header.spec, bits, header.signature.result.format(), header.settings.contains_key("floods"))
+        else {
+            return Ok(None);
+        };
+        let names: Vec<_> =
+            header.signature.parameters.iter().map(|parameter| parameter.name.as_str()).collect();
+        let oracle = Oracle::new(parse_formula(spec, &names)?, header.signature.clone(), header.rounding);
+        let problem = Problem::from_oracle(oracle, bits)?;
+        Ok(Some(Self::new(&problem, (format, bits), corpus.summary(), corpus.is_complete())))
+    }
+
     pub(super) fn new(
         problem: &Problem,
         (format, bits): (Format, u32),

@@ -65,7 +65,7 @@ fn shards_engines_and_corpora_give_the_same_cases() {
 #[test]
 fn pairs_have_a_list_of_inputs_and_can_be_sharded_and_checked() {
     let (scratch, search) =
-        (Scratch::new(), "hard hypot --format f16 --range y=2..8 --range x=3..4 --bits 16 --json");
+        (Scratch::new(), "hard hypot --format f16 --range y=2..8 --range x=3..4 --bits 13 --json");
     let whole = scratch.run(&format!("{search} -o whole.hwc")).success().json();
     assert_eq!((&whole["spec"], &whole["inputs"]), (&json!("hypot(x, y)"), &json!(512 * 2048)));
     assert!(
@@ -83,11 +83,17 @@ fn pairs_have_a_list_of_inputs_and_can_be_sharded_and_checked() {
     }
     scratch.run("corpus merge 0.hwc 1.hwc -o merged.hwc").success();
     scratch.run("corpus verify merged.hwc").success();
-    let merged = scratch.run(&format!("{search} -o merged.hwc --resume")).success().json();
-    for key in ["cases", "count", "hardest", "exact", "exact_count", "complete"] {
-        assert_eq!(whole[key], merged[key], "{key}");
-    }
-    scratch.run("export whole.hwc --as wc").success().stdout_has(",0x1.");
+    let merged = scratch.run("corpus info merged.hwc --json").success().json();
+    assert_eq!(
+        (&merged["counters"]["values.exact"], &merged["complete"]),
+        (&whole["exact_count"], &json!(true))
+    );
+    let [whole, merged] =
+        ["whole", "merged"].map(|name| scratch.run(&format!("export {name}.hwc --as wc")).success());
+    let cases =
+        |text: &str| text.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join("\n");
+    assert_eq!(cases(&whole.stdout), cases(&merged.stdout));
+    whole.stdout_has(",0x1.");
 }
 
 #[test]
@@ -111,8 +117,14 @@ fn skipped_floods_are_ranges_however_the_search_is_cut() {
         scratch.run(&format!("{search} -o {shard}.hwc --shard {shard}/3")).success();
     }
     scratch.run("corpus merge 0.hwc 1.hwc 2.hwc -o merged.hwc").success();
-    let merged = scratch.run(&format!("{search} -o merged.hwc --resume")).success().json();
-    for key in ["cases", "count", "floods", "binades", "precision", "inputs"] {
+    scratch
+        .run("corpus info merged.hwc")
+        .success()
+        .stdout_has("the value hugs -1")
+        .stdout_has("bits to nearest");
+    let merged = scratch.run("corpus info merged.hwc --json").success().json();
+    assert_eq!(whole["count"], merged["stored"]);
+    for key in ["floods", "flood_count", "binades", "precision", "inputs"] {
         assert_eq!(whole[key], merged[key], "{key}");
     }
 }

@@ -6,6 +6,7 @@ use halfway_commands::corpus::info::{Contents, Outcome};
 use halfway_commands::words::{Text, count, counted, duration, shell_word, spec_text};
 use halfway_commands::{Shard, corpus};
 
+use crate::commands::hard;
 use crate::error::{Error, Result, Status};
 use crate::output;
 use crate::text::{self, Reach};
@@ -97,6 +98,10 @@ fn describe_contents(text: &mut Text, info: &Outcome) {
             text.gap().row("inputs", count(inputs)).row("found", counted(*found, "case"));
             for range in undecided {
                 text.row("undecided", range);
+            }
+            if let Some(skipped) = &info.skipped {
+                hard::describe_precision(text, skipped);
+                hard::describe_skipped(text, skipped);
             }
         }
     }
