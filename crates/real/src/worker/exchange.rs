@@ -6,11 +6,11 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use halfway_engine::Column;
-use halfway_float::{MAX_ARGUMENTS, MAX_INPUTS, Rounding, Type};
+use halfway_float::{MAX_ARGUMENTS, MAX_INPUTS, Rounding, Signature, Type};
 use memmap2::MmapRaw;
 
-/// The most rows in one request: enough to make its two context switches negligible.
-pub(super) const MOST_ROWS: usize = 65536;
+/// The bytes of one column in a request: enough to make its two context switches negligible.
+const MOST_BYTES: usize = 1 << 20;
 
 /// The most values that a function is called with. The column after theirs is the result's.
 pub(crate) const RESULT: usize = MAX_ARGUMENTS;
@@ -27,7 +27,7 @@ pub(crate) fn column_of(position: usize) -> usize {
 }
 
 /// The spare cache line keeps the rows of different columns in different sets of the cache.
-const COLUMN_BYTES: usize = 16 * MOST_ROWS + 64;
+const COLUMN_BYTES: usize = MOST_BYTES + 64;
 
 /// The rounding modes that C has, in the order of worker.c's `modes`.
 pub(super) const MODES: [Rounding; 4] =
@@ -40,6 +40,12 @@ pub(crate) fn lane_bytes(ty: Type) -> u8 {
         33..=64 => 8,
         _ => 16,
     }
+}
+
+/// The most rows of a function in one request.
+pub(super) fn most_rows(signature: &Signature) -> usize {
+    let widest = signature.types().into_iter().map(lane_bytes).fold(lane_bytes(signature.result), u8::max);
+    MOST_BYTES / usize::from(widest)
 }
 
 /// Where a value travels in a call.
@@ -185,7 +191,7 @@ impl Exchange {
     }
 
     fn column<L: Lane>(&mut self, at: usize, rows: usize) -> &mut [L] {
-        assert!(at < COLUMNS && rows <= MOST_ROWS);
+        assert!(at < COLUMNS && rows * size_of::<L>() <= MOST_BYTES);
         let offset = size_of::<Header>() + at * COLUMN_BYTES;
         // SAFETY: the column lies within the mapping and on a cache line, any bits are valid lanes, and the
         // worker is waiting for a request.
@@ -255,7 +261,7 @@ impl Exchange {
 
     /// The start of a column, as bytes: no more than it holds.
     pub fn bytes(&mut self, at: usize, count: usize) -> Vec<u8> {
-        self.column::<u128>(at, MOST_ROWS).iter().flat_map(|lane| lane.to_ne_bytes()).take(count).collect()
+        self.column::<u128>(at, MOST_BYTES / size_of::<u128>()).iter().flat_map(|lane| lane.to_ne_bytes()).take(count).collect()
     }
 
     /// Appends the first `rows` results, without whatever a register held above them.

@@ -18,7 +18,7 @@ use halfway_engine::{Column, RealError};
 use halfway_float::{IntType, Rounding, Signature};
 
 pub(crate) use self::exchange::{Layout, Place, RESULT, Slot, column_of, lane_bytes};
-use self::exchange::{MODES, MOST_ROWS, Results, Values};
+use self::exchange::{MODES, Results, Values, most_rows};
 pub(crate) use self::process::Failure;
 use self::process::{Process, Request};
 use crate::foreign::{Patience, Pool, ending};
@@ -130,8 +130,9 @@ impl Workers {
         assert_eq!(inputs.len(), self.signature.arity(), "wrong number of columns");
         let mut process = self.idle.take().map_or_else(|| self.start_one(), Ok).map_err(Fault::Loading)?;
         let count = inputs.first().map_or(0, |values| values.len());
-        for start in (0..count).step_by(MOST_ROWS) {
-            let rows = start..count.min(start + MOST_ROWS);
+        let most = most_rows(&self.signature);
+        for start in (0..count).step_by(most) {
+            let rows = start..count.min(start + most);
             if let Err(failure) = self.request(&mut process, inputs, rows.clone()) {
                 let row = rows.clone().nth(process.exchange.answered());
                 let row = row.filter(|_| matches!(failure, Failure::Ended(_) | Failure::Hung));
@@ -144,7 +145,7 @@ impl Workers {
         Ok(())
     }
 
-    /// Has a worker run up to [`MOST_ROWS`] rows.
+    /// Has a worker run up to [`most_rows`] rows.
     fn request(&self, process: &mut Process, inputs: &[Values], rows: Range<usize>) -> Result<(), Failure> {
         let columns =
             || self.signature.parameters.iter().map(|parameter| parameter.ty).zip(inputs).enumerate();

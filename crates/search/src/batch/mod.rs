@@ -183,7 +183,7 @@ impl RealSides {
     /// The rows to send at once, so that a call's fixed cost is small; `None` if no side is real.
     pub fn batch(&self) -> Option<usize> {
         let rows = |cost: Cost| {
-            (64 * cost.per_call / cost.per_row.max(1)).next_power_of_two().clamp(1 << 12, 1 << 18) as usize
+            (128 * cost.per_call / cost.per_row.max(1)).next_power_of_two().clamp(1 << 12, 1 << 18) as usize
         };
         self.devices.iter().map(|device| rows(device.cost())).max()
     }
