@@ -24,7 +24,7 @@ impl Oracle {
     /// Bounds on [`Oracle::ulp_error`], from below and from above. They are equal where that is settled, and
     /// are never wider than those of [`Oracle::fast_error`].
     ///
-    /// The result can be settled while its error is not: `sin(x)^2 + cos(x)^2` rounds to 1, but no enclosure
+    /// The result can be settled while its error is not: `erf(x) + erfc(x)` rounds to 1, but no enclosure
     /// tells on which side of 1 it lies, and the ulp changes there.
     pub fn error_bounds(&self, inputs: &[u128], got: u128) -> (f64, f64) {
         if let Ok(error) = self.ulp_error(inputs, got) {
@@ -67,7 +67,7 @@ impl Oracle {
 }
 
 /// The least and the greatest error of `got`, as the nearest doubles, for a value from `low` to `high`.
-fn error_between(low: &Float, high: &Float, ty: Type, got: u128) -> Option<(f64, f64)> {
+pub(crate) fn error_between(low: &Float, high: &Float, ty: Type, got: u128) -> Option<(f64, f64)> {
     let result = ty.to_float(got).to_mpfr();
     if !(low.is_finite() && high.is_finite() && result.is_finite()) {
         return None;

@@ -8,6 +8,7 @@ mod divergence;
 mod exact;
 mod fallback;
 mod fast;
+mod identity;
 mod interrupt;
 mod local;
 mod oracle;

@@ -8,6 +8,7 @@ use halfway_functions::Interval;
 use rug::float::Round;
 
 use crate::Oracle;
+use crate::fallback::error_between;
 use crate::fast::two_to;
 use crate::taylor::{self, DEGREE, Image, Model, Real, Structure};
 
@@ -23,6 +24,9 @@ const MOST_PRECISION: u32 = 28;
 /// The precision of the model of a lone function, and of any other formula. That may cancel as `x^2` does at the
 /// least binary32, which takes 298 bits.
 const PRECISIONS: [u32; 2] = [96, 448];
+
+/// The model of a longer formula, as of one with a table, takes longer than it saves.
+const MOST_TERMS: usize = 1000;
 
 /// A polynomial's values lie between 2 to the minus and the plus this, far from binary64's own limits.
 const REACH: i32 = 900;
@@ -50,6 +54,7 @@ impl Oracle {
         };
         let signature = self.signature();
         self.single().is_none()
+            && self.plain().terms().len() <= MOST_TERMS
             && matches!(signature.types()[..], [argument] if is_narrow(argument, Format::F64.precision()))
             && is_narrow(signature.result, MOST_PRECISION)
             && signature
@@ -62,7 +67,7 @@ impl Oracle {
     /// [`Oracle::has_local_forms`].
     pub fn local_form(&self, first: u128, bits: u32) -> LocalForm {
         let signature = self.signature();
-        let (format, terms) = (signature.result.format().expect("a float result"), self.formula().terms());
+        let format = signature.result.format().expect("a float result");
         let Some(start) = signature.parameters[0].ty.to_float(first).exact().filter(|start| !start.is_zero())
         else {
             return LocalForm::default();
@@ -71,12 +76,8 @@ impl Oracle {
         let radius_exponent = start.exponent + bits as i32 - 1;
         let steps = (start.significand as f64 * two_to(1 - bits as i32) + 1.0)
             * if start.negative { -1.0 } else { 1.0 };
-        let precision = PRECISIONS[usize::from(terms.len() > 2)];
-        let [centre, radius] =
-            [steps, 1.0].map(|value| Interval::around(precision, value).scaled(radius_exponent));
-        let model = Model::line(centre, radius);
-        let argument = Real { range: model.range(), model: Some(model) };
-        let spec = match taylor::enclose(self.formula(), &Structure::of(terms), &argument) {
+        let [centre, radius] = [steps, 1.0].map(|value| self.interval(value).scaled(radius_exponent));
+        let spec = match self.image(centre, radius) {
             Image::Real(spec) => spec,
             Image::Nan => {
                 return LocalForm { constant: Some(Float::nan(format).bits()), ..LocalForm::default() };
@@ -97,6 +98,31 @@ impl Oracle {
             }
         }
         form
+    }
+
+    /// A bound on [`Oracle::ulp_error`] of `got` at every input from one finite pattern to another. It is far closer than the
+    /// fast form's. It needs [`Oracle::has_local_forms`].
+    pub fn error_bound_between(&self, ends: [u128; 2], got: u128) -> Option<f64> {
+        let ends = ends.map(|bits| self.signature().parameters[0].ty.to_float(bits).to_f64());
+        // A model knows nothing of the sign of a zero.
+        ends.iter()
+            .all(|end| end.is_finite() && *end != 0.0 && end.signum() == ends[0].signum())
+            .then_some(())?;
+        let [low, high] =
+            [ends[0].min(ends[1]), ends[0].max(ends[1])].map(|end| self.interval(end).scaled(-1));
+        let Image::Real(Real { range, .. }) = self.image(high.add(&low), high.sub(&low)) else { return None };
+        Some(error_between(&range.low.value, &range.high.value, self.signature().result, got)?.1)
+    }
+
+    fn interval(&self, value: f64) -> Interval {
+        Interval::around(PRECISIONS[usize::from(self.plain().terms().len() > 2)], value)
+    }
+
+    /// The spec on the arguments within `radius` of `centre`.
+    fn image(&self, centre: Interval, radius: Interval) -> Image {
+        let model = Model::line(centre, radius);
+        let argument = Real { range: model.range(), model: Some(model) };
+        taylor::enclose(self.plain(), &Structure::of(self.plain().terms()), &argument)
     }
 
     /// The result to which every number of a range rounds. Rounding is monotone, so its ends tell.

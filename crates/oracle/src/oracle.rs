@@ -8,6 +8,7 @@ use halfway_program::{Program, Step};
 use rug::Rational;
 
 use crate::exact::{self, Evaluation};
+use crate::identity;
 use crate::interrupt::{QUICK_PRECISION, at_precision};
 use crate::single::Single;
 
@@ -50,6 +51,8 @@ pub enum Enclosure {
 #[derive(Clone, Debug)]
 pub struct Oracle {
     formula: Arc<Formula>,
+    /// The same without identities, for what needs only the value.
+    plain: Arc<Formula>,
     signature: Signature,
     rounding: Rounding,
     overflow: Option<Overflow>,
@@ -62,8 +65,10 @@ impl Oracle {
     /// The oracle for `formula`, whose arguments are those of `signature`.
     pub fn new(formula: Formula, signature: Signature, rounding: Rounding) -> Self {
         let single = Single::of(&formula, &signature);
+        let formula = Arc::new(formula);
         Self {
-            formula: Arc::new(formula),
+            plain: identity::simplify(&formula).map_or_else(|| formula.clone(), Arc::new),
+            formula,
             signature,
             rounding,
             overflow: None,
@@ -112,6 +117,10 @@ impl Oracle {
         Env { saturate, ..self.rounding.into() }
     }
 
+    pub(crate) fn plain(&self) -> &Formula {
+        &self.plain
+    }
+
     pub(crate) fn single(&self) -> Option<&Single> {
         self.single.as_ref()
     }
@@ -122,7 +131,7 @@ impl Oracle {
     }
 
     /// The correctly rounded result alone. Unlike [`Oracle::round`], this need not know whether the
-    /// result is exact, so it settles `sin(x)^2 + cos(x)^2` to nearest.
+    /// result is exact, so it settles `erf(x) + erfc(x)` to nearest.
     pub fn value(&self, inputs: &[u128]) -> Result<u128, Undecided> {
         let exact = self.round_with(inputs, false).map(|step| step.bits);
         exact.or_else(|undecided| self.fast_value(inputs).ok_or(undecided))
@@ -133,7 +142,8 @@ impl Oracle {
             return Ok(single.apply(&self.signature, inputs, self.env()));
         }
         let (ty, env) = (self.signature.result, self.env());
-        self.settle(inputs, move |evaluation| {
+        let formula = if with_flags { Self::formula } else { Self::plain };
+        self.settle_from(formula, FIRST_PRECISION, inputs, move |evaluation| {
             let (value, raised) = evaluation.root();
             let step = exact::round(value, ty, env, with_flags)?;
             // A conversion to an integer that is invalid is not inexact too.
@@ -157,12 +167,14 @@ impl Oracle {
     /// The spec's value, computed with `precision` bits at each step, or with more where fewer leave a
     /// sign or a branch open. Cancellation can leave fewer correct bits in the result.
     pub fn enclose(&self, inputs: &[u128], precision: u32) -> Result<Enclosure, Undecided> {
-        self.settle_from(precision.max(2), inputs, |evaluation| evaluation.root().0.enclosure())
+        self.settle_from(Self::formula, precision.max(2), inputs, |evaluation| {
+            evaluation.root().0.enclosure()
+        })
     }
 
     /// The value of each term of the formula with `precision` bits, where that is enough.
     pub fn enclose_terms(&self, inputs: &[u128], precision: u32) -> Vec<Option<Enclosure>> {
-        let evaluation = self.evaluate(inputs, precision.max(2));
+        let evaluation = self.evaluate(&self.formula, inputs, precision.max(2));
         evaluation.values().iter().map(exact::Value::enclosure).collect()
     }
 
@@ -176,9 +188,9 @@ impl Oracle {
         (8 * reach.max().unwrap_or(0)).next_power_of_two().clamp(1 << 12, 1 << 17)
     }
 
-    fn evaluate(&self, inputs: &[u128], precision: u32) -> Evaluation<'_> {
+    fn evaluate<'a>(&self, formula: &'a Formula, inputs: &[u128], precision: u32) -> Evaluation<'a> {
         assert_eq!(inputs.len(), self.signature.arity(), "wrong number of inputs");
-        Evaluation::new(&self.formula, &self.signature, inputs, self.rounding, precision)
+        Evaluation::new(formula, &self.signature, inputs, self.rounding, precision)
     }
 
     pub(crate) fn settle<T: Send + 'static>(
@@ -186,22 +198,25 @@ impl Oracle {
         inputs: &[u128],
         answer: impl Fn(&Evaluation) -> Option<T> + Copy + Send + 'static,
     ) -> Result<T, Undecided> {
-        self.settle_from(FIRST_PRECISION, inputs, answer)
+        self.settle_from(Self::plain, FIRST_PRECISION, inputs, answer)
     }
 
     fn settle_from<T: Send + 'static>(
         &self,
+        formula: fn(&Self) -> &Formula,
         mut precision: u32,
         inputs: &[u128],
         answer: impl Fn(&Evaluation) -> Option<T> + Copy + Send + 'static,
     ) -> Result<T, Undecided> {
         loop {
             let attempt = if precision <= QUICK_PRECISION {
-                answer(&self.evaluate(inputs, precision))
+                answer(&self.evaluate(formula(self), inputs, precision))
             } else {
                 let inputs = inputs.to_vec();
-                at_precision(precision, self, move |oracle| answer(&oracle.evaluate(&inputs, precision)))
-                    .map_err(|_| Undecided { precision })?
+                at_precision(precision, self, move |oracle| {
+                    answer(&oracle.evaluate(formula(oracle), &inputs, precision))
+                })
+                .map_err(|_| Undecided { precision })?
             };
             match attempt {
                 Some(answer) => return Ok(answer),

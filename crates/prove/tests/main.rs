@@ -133,7 +133,7 @@ fn an_exception_is_listed_at_every_exponent() {
 
 #[test]
 fn an_error_that_cannot_be_settled_is_bounded_from_both_sides() {
-    let source = "float f(float x) { return sinf(x) * sinf(x) + cosf(x) * cosf(x); }";
+    let source = "// spec: tan(x) * cos(x) / sin(x)\nfloat f(float x) { return sinf(x) * sinf(x) + cosf(x) * cosf(x); }";
     let kernel = Kernel::from_source("k.c", source, None).unwrap();
     // The worst result is 2^-24 below the spec, which is 1: half of the ulp above 1, or all of the one below.
     for max_exceptions in [0, 100] {

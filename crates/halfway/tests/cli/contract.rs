@@ -132,8 +132,7 @@ fn undefined_inputs_are_counted_named_and_denied() {
 #[test]
 fn undecided_inputs_make_a_sweep_incomplete() {
     let scratch = Scratch::with("one.c", "float one(float x) { return 1; }");
-    let line =
-        "sweep one.c --spec 'sin(x) * sin(x) + cos(x) * cos(x)' --round rz --range x=0x3F800000..0x3F800002";
+    let line = "sweep one.c --spec 'tan(x) * cos(x) / sin(x)' --round rz --range x=0x3F800000..0x3F800002";
     let result = scratch.run(&format!("{line} --json")).status(3).json();
     assert_eq!(
         (&result["undecided"], &result["complete"], &result["answer"]),

@@ -99,6 +99,6 @@ fn extreme_and_unsettled_values_are_explained() {
     scratch.run("explain k.c -1e30 --spec 'exp(x)'").success().stdout_has("positive, and below 2^-");
     scratch.run("explain k.c 1e30 --spec 'tanh(x)' --round rz").success().stdout_has("0.99999999");
     scratch.run("explain k.c nan --spec 'x + 1'").success().stdout_has("not 0x7FC00000");
-    scratch.run("explain k.c 2 --spec 'pow(sin(x), 2) + pow(cos(x), 2)' --round ru").status(3);
+    scratch.run("explain k.c 2 --spec 'tan(x) * cos(x) / sin(x)' --round ru").status(3);
     scratch.run("explain k.c 1 2").refused("argument");
 }

@@ -132,16 +132,23 @@ fn a_conversion_in_bit_operations_is_seen_through_only_if_it_is_one() {
 #[test]
 fn a_slow_path_is_named_at_the_start() {
     let table: Vec<_> = (0..1024).map(|at| format!("{at}.5f")).collect();
+    let identity = "// spec: log(exp(x)) / x\nfloat f(float x) { return expf(x) * expf(-x); }";
     let kernels = [
-        ("float f(float x) { return expf(x) * expf(-x); }".to_owned(), "", "may have the largest error"),
-        ("float f(float x) { return expf(x) * expf(-x); }".to_owned(), "--count-only", ""),
+        (identity.to_owned(), "", "may have the largest error"),
+        (identity.to_owned(), "--count-only", ""),
+        ("float f(float x) { return expf(x) * expf(-x); }".to_owned(), "", ""),
         ("float f(float x) { return expf(x) * 3; }".to_owned(), "", ""),
         ("float f(float x) { return x * (1.f / 3); }".to_owned(), "--spec x/3", ""),
         ("float f(float x) { return 0; }".to_owned(), "--spec exp(x)*exp(x)-exp(2*x)", "need MPFR"),
         (
-            format!("const float t[] = {{{}}}; float f(float x) {{ return t[(int)x]; }}", table.join(",")),
+            "float f(float x) { for (int i = 0; i < 600; i++) x = x * 0.5f + 1; return x; }".to_owned(),
             "",
             "terms",
+        ),
+        (
+            format!("const float t[] = {{{}}}; float f(float x) {{ return t[(int)x]; }}", table.join(",")),
+            "",
+            "",
         ),
     ];
     for (kernel, options, cause) in kernels {

@@ -7,6 +7,7 @@ use halfway_program::{Function, Id, Predicate};
 use super::functions;
 use super::lane::Lanes;
 use super::number::Number;
+use super::table::Table;
 use super::trigonometric::Angle;
 
 /// How deep inside an operand a factor is looked for. Shared terms could make a full search exponential.
@@ -16,6 +17,34 @@ const SEARCH_DEPTH: u32 = 4;
 /// the terms that are added to it.
 const LARGE_POWER: f64 = 20.0;
 
+/// How the value of a term is got.
+pub(super) enum Use {
+    /// It is only a part of a table.
+    None,
+    Computed,
+    Table(Table),
+}
+
+/// That of each term.
+pub(super) fn uses(formula: &Formula) -> Vec<Use> {
+    let terms = formula.terms();
+    let (mut uses, mut is_used) = (Vec::new(), vec![false; terms.len()]);
+    is_used[formula.root()] = true;
+    for (id, term) in terms.iter().enumerate().rev() {
+        uses.push(if !is_used[id] {
+            Use::None
+        } else if let Some(table) = Table::of(terms, id) {
+            is_used[table.index] = true;
+            Use::Table(table)
+        } else {
+            term.operands().into_iter().for_each(|operand| is_used[operand] = true);
+            Use::Computed
+        });
+    }
+    uses.reverse();
+    uses
+}
+
 /// The value of `formula` for these argument nodes, with its dividend and its divisor if it ends in a division, or in
 /// a product with a constant such as 0.3.
 pub(super) fn evaluate<'a>(
@@ -24,10 +53,12 @@ pub(super) fn evaluate<'a>(
     arguments: &[Id],
 ) -> (Number<'a>, Option<[Number<'a>; 2]>) {
     let mut walk = Walk { lanes, terms: formula.terms(), numbers: Vec::new() };
-    for term in formula.terms() {
-        let number = match *term {
-            Term::Argument(position) => Number::read(lanes.lane(arguments[position])),
-            _ => walk.apply(term),
+    for (term, used) in formula.terms().iter().zip(uses(formula)) {
+        let number = match (term, used) {
+            (_, Use::None) => Number::float(lanes, f64::NAN),
+            (_, Use::Table(table)) => table.look_up(walk.numbers[table.index]),
+            (&Term::Argument(position), Use::Computed) => Number::read(lanes.lane(arguments[position])),
+            (_, Use::Computed) => walk.apply(term),
         };
         walk.numbers.push(number);
     }

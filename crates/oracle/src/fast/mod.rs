@@ -18,6 +18,7 @@ mod polynomial;
 mod result;
 mod series;
 mod special;
+mod table;
 mod tolerance;
 mod trigonometric;
 
@@ -100,8 +101,13 @@ impl Oracle {
     fn number<'a>(&self, lanes: &'a Lanes, arguments: &[Id]) -> (Number<'a>, Option<[Number<'a>; 2]>) {
         match self.polynomial(lanes, arguments) {
             Some(polynomial) => (polynomial.number(), None),
-            None => formula::evaluate(lanes, self.formula(), arguments),
+            None => formula::evaluate(lanes, self.plain(), arguments),
         }
+    }
+
+    /// The number of terms that the fast form computes. A table counts as one.
+    pub fn fast_terms(&self) -> usize {
+        formula::uses(self.plain()).iter().filter(|used| !matches!(used, formula::Use::None)).count()
     }
 
     fn has_numbers(&self) -> bool {

@@ -179,10 +179,40 @@ fn an_inexact_argument_beside_a_pole_gets_the_poles_side() {
 
 #[test]
 fn an_identity_that_cannot_be_proved_is_undecided() {
-    let spec = |rounding| oracle("sin(x) * sin(x) + cos(x) * cos(x)", &[Type::F32], Type::F32, rounding);
+    let spec = |rounding| oracle("tan(x) * cos(x) / sin(x)", &[Type::F32], Type::F32, rounding);
     assert_eq!(spec(Rounding::NearestEven).value(&[0x4000_0000]), Ok(0x3F80_0000));
     assert!(spec(Rounding::NearestEven).round(&[0x4000_0000]).is_err());
     assert_eq!(spec(Rounding::Up).value(&[0x4000_0000]).unwrap_err().precision, 4096);
+}
+
+#[test]
+fn an_identity_of_exponentials_is_exact_wherever_its_parts_are_finite() {
+    let of = |spec, rounding| oracle(spec, &[Type::F64; 2], Type::F64, rounding);
+    for (spec, want) in [
+        ("sin(x) * sin(x) + cos(x) * cos(x)", 1.0),
+        ("pow(cosh(x * y), 2) - pow(sinh(y * x), 2)", 1.0),
+        ("sin(x + y) - sin(x) * cos(y) - cos(x) * sin(y) - 2", -2.0),
+        ("sqrt(4 * cos(log(x)) * cos(log(x)) - 2 * cos(2 * log(x)) + 2)", 2.0),
+        ("exp2(x) * exp10(y) / (4 * exp10(y) * exp2(x))", 0.25),
+        ("(expm1(x) + 1) * exp(y - x) / exp(y)", 1.0),
+    ] {
+        for oracle in Rounding::IEEE.map(|rounding| of(spec, rounding)) {
+            assert_eq!(oracle.value(&bits(&[1.7, 0.3])), Ok(bits(&[want])[0]), "{spec}");
+            assert_eq!(oracle.ulp_error(&bits(&[1.7, 0.3]), bits(&[want])[0] - 1), Ok(0.5), "{spec}");
+            for x in [f64::INFINITY, f64::NAN] {
+                assert!(Type::F64.is_nan(oracle.value(&bits(&[x, 0.3])).unwrap()), "{spec}");
+            }
+        }
+    }
+    for spec in [
+        "sin(x) * sin(x) - cos(x) * cos(x)",
+        "exp(x) * exp(-y)",
+        "exp2(x) / exp(x)",
+        "sinh(x) * sinh(x) + cos(x) * cos(x)",
+    ] {
+        let (oracle, inputs) = (of(spec, Rounding::Up), bits(&[1.7, 0.3]));
+        assert_eq!(oracle.value(&inputs), oracle.round(&inputs).map(|step| step.bits), "{spec}");
+    }
 }
 
 #[test]

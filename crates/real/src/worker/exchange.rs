@@ -261,7 +261,11 @@ impl Exchange {
 
     /// The start of a column, as bytes: no more than it holds.
     pub fn bytes(&mut self, at: usize, count: usize) -> Vec<u8> {
-        self.column::<u128>(at, MOST_BYTES / size_of::<u128>()).iter().flat_map(|lane| lane.to_ne_bytes()).take(count).collect()
+        self.column::<u128>(at, MOST_BYTES / size_of::<u128>())
+            .iter()
+            .flat_map(|lane| lane.to_ne_bytes())
+            .take(count)
+            .collect()
     }
 
     /// Appends the first `rows` results, without whatever a register held above them.

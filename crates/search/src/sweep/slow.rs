@@ -35,7 +35,7 @@ impl fmt::Display for SlowPath {
         match *self {
             Self::LongSpec(terms) => write!(
                 f,
-                "its spec has {terms} terms, as the kernel's own formula does when it reads a table; say what it \
+                "its spec has {terms} terms, as the kernel's own formula does when it unrolls a long loop; say what it \
                  should compute with --spec"
             ),
             Self::Unsettled(share) => write!(
@@ -62,7 +62,7 @@ impl Sweep {
             return None;
         }
         if let Reference::Exact(oracle) = &self.comparison.reference {
-            let terms = oracle.formula().terms().len();
+            let terms = oracle.fast_terms();
             if terms > MANY_TERMS && evaluated * terms as f64 > SLOW_TERMS {
                 return Some(SlowPath::LongSpec(terms));
             }
@@ -85,9 +85,14 @@ impl Sweep {
         let mut rng = fastrand::Rng::with_seed(0);
         let draw = |axis: &super::grid::Axis| (0..SAMPLE).map(|_| axis.nth(rng.u128(..axis.len()))).collect();
         let columns: Vec<Vec<u128>> = self.grid.axes.iter().map(draw).collect();
-        let mut outputs = Vec::new();
-        Batch::new(&self.comparison.joint_to_examine(Detail::Errors, Form::General), self.options.isa)
-            .run(&columns.iter().map(Vec::as_slice).collect::<Vec<_>>(), &mut outputs);
+        let (mut outputs, mut of_neighbours) = (Vec::new(), Vec::new());
+        let mut batch =
+            Batch::new(&self.comparison.joint_to_examine(Detail::Errors, Form::General), self.options.isa);
+        batch.run(&columns.iter().map(Vec::as_slice).collect::<Vec<_>>(), &mut outputs);
+        // Errors are bounded together along a run of inputs that have one result.
+        if matches!(&self.comparison.reference, Reference::Exact(oracle) if oracle.has_local_forms()) {
+            batch.run(&[&columns[0].iter().map(|bits| bits ^ 1).collect::<Vec<_>>()], &mut of_neighbours);
+        }
         let [got, want, unsettled, low, high, _, undefined] = &outputs[..] else {
             unreachable!("these are the outputs with errors")
         };
@@ -98,7 +103,12 @@ impl Sweep {
         };
         // Doubles that are not negative are ordered as their bits are.
         let bar = (0..SAMPLE).filter(has_error).map(|at| low[at]).max().unwrap_or(0);
-        let ties = (0..SAMPLE).filter(has_error).filter(|&at| low[at] < high[at] && high[at] >= bar).count();
+        let is_alone = |&at: &usize| of_neighbours.first().is_none_or(|next| next[at] != got[at]);
+        let ties = (0..SAMPLE)
+            .filter(has_error)
+            .filter(is_alone)
+            .filter(|&at| low[at] < high[at] && high[at] >= bar)
+            .count();
         let open = (0..SAMPLE).filter(|&at| unsettled[at] == 1 && undefined[at] == 0).count();
         (open as f64 / SAMPLE as f64, ties as f64 / SAMPLE as f64)
     }

@@ -10,7 +10,7 @@ use super::profiling;
 use super::walker::{Examine, Places, Visitor};
 use crate::batch::{Category, Examined};
 use crate::run::Sink;
-use crate::{Comparison, Verdict};
+use crate::{Comparison, Reference, Verdict};
 
 /// How many inputs of the domain an evaluated one stands for: with the same results up to scale, and
 /// with those results negated.
@@ -255,16 +255,28 @@ impl<M: Meaning> Counter<'_, '_, '_, M> {
         self.tally.bar = contenders.iter().map(|&at| examined.error(at).0).fold(bar, f64::max);
         // The scalar path has seen the unsettled inputs out of turn, so order is judged by comparing inputs.
         let mut beaten_row = None;
-        for at in contenders {
+        // The contenders before the first of these are known to lose, and those before the second are taken one by one.
+        let (mut cleared, mut untried) = (0, 0);
+        for (number, &at) in contenders.iter().enumerate() {
             let ((low, high), row) = (examined.error(at), places.row(at));
-            if !self.tally.may_be_worst(high, beaten_row.is_some_and(|beaten| M::IS_PLAIN || beaten == row))
+            if number < cleared
+                || !self
+                    .tally
+                    .may_be_worst(high, beaten_row.is_some_and(|beaten| M::IS_PLAIN || beaten == row))
                 || self.sink.is_stopped()
             {
                 continue;
             }
             let first = self.meaning.first(row, places.lane(at));
             let is_later = self.tally.summary.worst.as_ref().is_some_and(|worst| worst.inputs < first);
-            if self.tally.may_be_worst(high, is_later) {
+            if is_later && low < high && number >= untried && self.tally.may_be_worst(high, is_later) {
+                let (count, bound) = bound_of_alike(examined, places, &contenders[number..]);
+                untried = number + count / 2;
+                if bound.is_some_and(|bound| !self.tally.may_be_worst(bound, is_later)) {
+                    cleared = number + count;
+                }
+            }
+            if number >= cleared && self.tally.may_be_worst(high, is_later) {
                 let (got, want) = examined.results(at);
                 let case = Case { inputs: examined.inputs(at), got, want };
                 self.tally.offer(examined.comparison, &case, (low == high).then_some(low), first);
@@ -273,6 +285,22 @@ impl<M: Meaning> Counter<'_, '_, '_, M> {
             beaten_row = is_later.then_some(row);
         }
     }
+}
+
+/// How many of these inputs share the first one's row and result; and, where one model in MPFR takes less time than measuring
+/// each, a bound on all their errors. After a deep cancellation, millions in a row may be within a rounding of the worst.
+fn bound_of_alike(examined: &Examined, places: &Places, inputs: &[usize]) -> (usize, Option<f64>) {
+    const LEAST: usize = 64;
+    let likeness = |at: usize| (places.row(at), examined.results(at).0);
+    let count = inputs.iter().take_while(|&&at| likeness(at) == likeness(inputs[0])).count();
+    let bound = match &examined.comparison.reference {
+        Reference::Exact(oracle) if count >= LEAST && oracle.has_local_forms() => {
+            let ends = [inputs[0], inputs[count - 1]].map(|at| examined.inputs(at)[0]);
+            oracle.error_bound_between(ends, likeness(inputs[0]).1)
+        }
+        Reference::Exact(_) | Reference::Side(_) => None,
+    };
+    (count, bound)
 }
 
 impl<M: Meaning> Visitor for Counter<'_, '_, '_, M> {

@@ -40,7 +40,7 @@ fn what_the_vector_engine_decides_is_decided_on_every_engine() {
 
 #[test]
 fn an_input_whose_error_alone_is_unsettled_is_a_disagreement_like_any_other() {
-    let source = "float f(float x) { return sinf(x) * sinf(x) + cosf(x) * cosf(x); }";
+    let source = "// spec: tan(x) * cos(x) / sin(x)\nfloat f(float x) { return sinf(x) * sinf(x) + cosf(x) * cosf(x); }";
     let summary = on_both_engines(source, "x=0x3F800000..0x3F800100");
     assert_eq!((summary.disagreements, summary.undecided.count), (41, 0));
     // The spec is 1, whose ulp is 2^-23, and the worst result is 1 - 2^-23.
@@ -51,6 +51,30 @@ fn an_input_whose_error_alone_is_unsettled_is_a_disagreement_like_any_other() {
         "x=3..3.000001",
     );
     assert_eq!((distant.undecided.count, distant.disagreements), (0, distant.inputs));
+}
+
+#[test]
+fn identities_tables_and_long_ties_are_the_same_on_both_engines() {
+    let identity = on_both_engines("float f(float x) { return expf(x) * expf(-x); }", "x=88.7..88.73");
+    assert!(identity.nonfinite > 0 && identity.max_ulp >= Some(1.0), "{identity:?}");
+
+    let entries: Vec<_> =
+        (0..37).map(|at| format!("{}f", ["-0.", "0.1", "-3e-41", "7.3", "0."][at * at % 11 % 5])).collect();
+    let table = format!("const float t[] = {{{}}};", entries.join(", "));
+    let reads = on_both_engines(
+        &format!("{table} float f(float x) {{ int i = (x - 1) * 32768 - 2; return t[i] * x * x; }}"),
+        "x=1..1.00125",
+    );
+    assert!(reads.disagreements > 100 && reads.undefined.count > 100, "{reads:?}");
+
+    // The result is 0, and the errors fall, or rise, by less than a double's last bit from one input to the next.
+    for (spec, range) in [
+        ("(1 - cos(x)) / (x * x)", "x=0x33000000..0x33010000"),
+        ("(cosh(x) - 1) / (x * x) * 0.75", "x=0xB5000000..0xB5010000"),
+    ] {
+        let ties = on_both_engines(&format!("// spec: {spec}\nfloat f(float x) {{ return 0; }}"), range);
+        assert_eq!(ties.disagreements, 1 << 16);
+    }
 }
 
 /// One chunk, in which the stop flag is set just before a verdict that would take the oracle minutes.
