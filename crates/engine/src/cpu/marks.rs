@@ -49,7 +49,10 @@ fn with_widest<T>(work: impl FnOnce() -> T) -> T {
 pub(super) fn first_marked(words: &[u64]) -> Option<usize> {
     /// Words are tested for a mark this many at a time.
     const STRIDE: usize = 16;
-    let clear = STRIDE * words.as_chunks::<STRIDE>().0.iter().take_while(|&chunk| !any(chunk)).count();
+    let clear = with_widest(
+        #[inline(always)]
+        || STRIDE * words.as_chunks::<STRIDE>().0.iter().take_while(|&chunk| !any(chunk)).count(),
+    );
     words[clear..].iter().position(|&word| word != 0).map(|skipped| clear + skipped)
 }
 

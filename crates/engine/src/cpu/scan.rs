@@ -21,7 +21,7 @@ const PIECE: usize = 4;
 /// Which code runs on every lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Pass {
-    /// Its one output marks the lanes that need the full code.
+    /// Its one output marks the groups that need the full code.
     Screen,
     /// Its first output does the same, and the second marks the other lanes that disagree.
     Plain,
@@ -232,8 +232,10 @@ fn lower(
     outputs.push(lowering.screen([first, second], nan_bits, open, has_modes));
     outputs.extend(lowering.differ_plainly([got, want], nan_bits, unsettled).into_iter().flatten().rev());
     let stages = Stages::new(&lowering.finish(&outputs), first_column);
-    let passes = [3..4, 4..outputs.len(), 0..3]
-        .map(|at| Lanes::needed(&stages.inner.insts, &stages.inner.outputs[at]));
+    let passes = [(3..4, true), (4..outputs.len(), true), (0..3, false)].map(|(at, is_coarse)| Lanes {
+        is_coarse,
+        ..Lanes::needed(&stages.inner.insts, &stages.inner.outputs[at])
+    });
     (stages, passes)
 }
 

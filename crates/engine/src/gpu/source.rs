@@ -211,7 +211,7 @@ fn with_real_call(lanes: Lanes, grid: &Grid) -> Lanes {
         _ => Inst { operands: inst.operands.iter().map(|reg| reg + arity).collect(), ..inst },
     });
     let insts = types.iter().enumerate().map(input).chain(moved).collect();
-    Lanes { insts, outputs: lanes.outputs.iter().map(|reg| reg + arity).collect() }
+    Lanes { insts, outputs: lanes.outputs.iter().map(|reg| reg + arity).collect(), ..lanes }
 }
 
 /// Writes the generated functions.

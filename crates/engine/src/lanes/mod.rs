@@ -150,6 +150,9 @@ pub struct Lanes {
     pub insts: Vec<Inst>,
     /// The results.
     pub outputs: Vec<Reg>,
+    /// Whether the first output is a mask that only has to say which groups of 64 lanes have a mark. A mark may then
+    /// move to an earlier lane of its group.
+    pub is_coarse: bool,
 }
 
 impl Lanes {
@@ -172,7 +175,7 @@ impl Lanes {
                 });
             }
         }
-        Self { insts: kept, outputs: outputs.iter().map(|&reg| new[reg]).collect() }
+        Self { insts: kept, outputs: outputs.iter().map(|&reg| new[reg]).collect(), is_coarse: false }
     }
 
     /// The number of instructions that do work in each lane.

@@ -6,9 +6,11 @@
 use std::collections::HashMap;
 
 use halfway_float::Rounding;
+use halfway_program::Predicate;
 
 use super::fusion::{Action, Fused, fuse};
 use super::registers::VECTORS;
+use crate::cpu::x86::condition;
 use crate::lanes::{Kind, LaneOp, Lanes, Reg};
 
 /// The lanes of one copy of the code.
@@ -39,6 +41,19 @@ pub(super) struct Body {
     pub copies: usize,
 }
 
+/// Whether a value is the first output and nothing else, and says where a 32-bit integer passes a constant.
+fn is_bound_test(code: &[Fused], outputs: &[Reg], reg: Reg) -> bool {
+    let Fused { action: Action::Compare { of_floats: false, immediate }, ref operands, .. } = code[reg]
+    else {
+        return false;
+    };
+    let bound = &code[operands[1]];
+    outputs.first() == Some(&reg)
+        && [Predicate::Greater, Predicate::GreaterEqual].map(|above| condition(above).0).contains(&immediate)
+        && matches!((&bound.action, bound.kind), (Action::Lane(LaneOp::Constant(_)), Kind::W32))
+        && !code.iter().flat_map(|value| &value.operands).chain(&outputs[1..]).any(|&used| used == reg)
+}
+
 impl Body {
     pub fn new(lanes: &Lanes, per_row: &[bool]) -> Self {
         /// More copies pay, spills and all, until the loop outgrows the cache of decoded instructions.
@@ -54,6 +69,11 @@ impl Body {
         let mut made: Vec<Vec<Forms>> = vec![Vec::new(); copies];
         let mut ones = HashMap::new();
         for (reg, value) in code.iter().enumerate() {
+            if lanes.is_coarse && is_bound_test(&code, &outputs, reg) {
+                body.test_greatest(value, &mut made);
+                made.iter_mut().for_each(|made| made.push(Forms::default()));
+                continue;
+            }
             let is_invariant = match value.action {
                 Action::Lane(LaneOp::Constant(_)) => value.kind != Kind::Mask,
                 Action::Lane(LaneOp::Input(at)) => per_row[at],
@@ -107,6 +127,27 @@ impl Body {
             }
         }
         body
+    }
+
+    /// Stores a coarse bound test for all copies at once: one of them passes the bound just if the greatest does.
+    fn test_greatest(&mut self, test: &Fused, made: &mut [Vec<Forms>]) {
+        let integer = |action, operands| Fused { action, operands, kind: Kind::W32 };
+        let (mut greatest, mut bound) = (None, 0);
+        for made in made {
+            let mut operands: Vec<_> = test.operands.iter().map(|&reg| self.whole(&mut made[reg])).collect();
+            bound = operands.remove(1);
+            greatest = Some(match (greatest, &operands[..]) {
+                (None, &[unmasked]) => unmasked,
+                _ => {
+                    let zero = || self.add_invariant(integer(Action::Lane(LaneOp::Constant(0)), Vec::new()));
+                    operands.insert(0, greatest.unwrap_or_else(zero));
+                    self.compute(integer(Action::Greater, operands), 0)
+                }
+            });
+        }
+        let operands = greatest.into_iter().chain([bound]).collect();
+        let reg = self.compute(Fused { operands, ..test.clone() }, 0);
+        self.steps.push(Step::Store { output: 0, reg, lane: 0 });
     }
 
     fn add_invariant(&mut self, value: Fused) -> Reg {

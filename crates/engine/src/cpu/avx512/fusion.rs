@@ -18,6 +18,8 @@ pub(super) enum Action {
     },
     /// The function of three vectors' bits that has this truth table.
     Logic(u8),
+    /// The greater of two unsigned integers. Outside a third operand, which is a mask, it is the first.
+    Greater,
     /// The upper eight of sixteen lanes, at the low end.
     UpperHalf,
     /// The lower eight lanes of two values, side by side.

@@ -6,7 +6,7 @@ use super::assembler::{Assembler, Evex, Gpr, Memory, Opcode, Rm};
 use super::body::{Body, Step, WIDTH};
 use super::fusion::{Action, Fused};
 use super::registers::{LOAD, Registers, SCRATCH, STORE, STORE_MASK, VECTORS, broadcast};
-use super::select::{Operands, fits_registers};
+use super::select::{Operands, fits_registers, overwritten};
 use crate::cpu::compiled::Function;
 use crate::cpu::x86::add_table;
 use crate::lanes::{Kind, LaneOp, Lanes, Reg};
@@ -27,6 +27,7 @@ pub(in crate::cpu) fn function(lanes: &Lanes, per_row: &[bool]) -> Function {
         pool: Vec::new(),
         tables: HashMap::new(),
         inputs: per_row.len(),
+        pointed_at: None,
     };
     generator.asm.enter();
     [Gpr::Row, Gpr::Written, Gpr::MaskByte].into_iter().for_each(|counter| generator.asm.clear(counter));
@@ -34,10 +35,10 @@ pub(in crate::cpu) fn function(lanes: &Lanes, per_row: &[bool]) -> Function {
         body.invariants.iter().enumerate().map(|(rank, &reg)| (reg, (rank < pinned).then_some(rank as u8)))
     };
     pins().for_each(|(reg, register)| generator.prepare_constant(reg, register));
-    let next_row = generator.asm.code.len();
+    let next_row = generator.label();
     pins().for_each(|(reg, register)| generator.prepare_row_value(reg, register));
     generator.asm.clear(Gpr::Lane);
-    let next_lanes = generator.asm.code.len();
+    let next_lanes = generator.label();
     for (&step, needed) in body.steps.iter().zip(&uses) {
         generator.step(step, needed);
     }
@@ -61,9 +62,17 @@ struct Generator<'a> {
     /// The offset in the pool of each table.
     tables: HashMap<(&'a [u64], Kind), usize>,
     inputs: usize,
+    /// The column whose address [`Gpr::Pointer`] holds.
+    pointed_at: Option<usize>,
 }
 
 impl<'a> Generator<'a> {
+    /// Makes the next instruction the target of a jump.
+    fn label(&mut self) -> usize {
+        self.pointed_at = None;
+        self.asm.code.len()
+    }
+
     fn prepare_constant(&mut self, reg: Reg, register: Option<u8>) {
         let Action::Lane(LaneOp::Constant(bits)) = self.values[reg].action else { return };
         let offset = 8 * self.pool.len();
@@ -85,7 +94,9 @@ impl<'a> Generator<'a> {
 
     /// The address of a lane in a column, counting from the element at `counter`.
     fn element(&mut self, column: usize, counter: Gpr, kind: Kind, lane: usize) -> Memory {
-        self.asm.load_address(column);
+        if self.pointed_at.replace(column) != Some(column) {
+            self.asm.load_address(column);
+        }
         let shift = (kind.bits() / 8).max(1).ilog2() as u8;
         Memory {
             base: Gpr::Pointer,
@@ -111,7 +122,10 @@ impl<'a> Generator<'a> {
                 self.transfer(STORE, inputs[0], address);
             }
             Step::Compute { reg, lane } => {
-                let out = self.registers.allocate(&mut self.asm, reg, needed);
+                let spent = overwritten(&self.values[reg].action).map(|at| needed[at]);
+                let out = spent
+                    .and_then(|operand| self.registers.take_over(operand, reg))
+                    .unwrap_or_else(|| self.registers.allocate(&mut self.asm, reg, needed));
                 self.compute(&self.values[reg], out, &inputs, lane);
             }
         }
@@ -126,7 +140,7 @@ impl<'a> Generator<'a> {
                 return self.transfer(LOAD, out, address);
             }
             Action::Lane(LaneOp::Gather(table)) => self.table(table, value.kind),
-            Action::Compare { .. } => inputs.get(2).map_or(0, |&mask| mask.into()),
+            Action::Compare { .. } | Action::Greater => inputs.get(2).map_or(0, |&mask| mask.into()),
             _ => last.into(),
         };
         let wide = value.operands.first().is_some_and(|&reg| self.values[reg].kind == Kind::W64);

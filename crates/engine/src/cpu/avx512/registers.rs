@@ -115,6 +115,15 @@ impl<'a> Registers<'a> {
         register
     }
 
+    /// Hands the register of a vector to a new one, if this is its last use.
+    pub fn take_over(&mut self, operand: Reg, reg: Reg) -> Option<u8> {
+        let is_spent = self.places[operand].uses.len() == 1;
+        let (register, holder) =
+            self.files[0].iter_mut().find(|(_, holder)| is_spent && *holder == Some(operand))?;
+        (*holder, self.places[reg].register) = (Some(reg), Some(*register));
+        Some(*register)
+    }
+
     /// The register of a value, which is loaded if need be.
     pub fn fetch(&mut self, asm: &mut Assembler, reg: Reg, busy: &[Reg]) -> u8 {
         if let Some(register) = self.places[reg].register {

@@ -22,7 +22,7 @@ const MASK_JOIN: Opcode = Opcode(1, 1, 0x4B);
 const MASK_XNOR: Opcode = Opcode(1, 0, 0x46);
 const MASK_XOR: Opcode = Opcode(1, 0, 0x47);
 
-/// One operation with its registers chosen. The result's register is none of the operands'.
+/// One operation with its registers chosen. The result's register is no operand's, but for the [`overwritten`] one.
 pub(super) struct Operands<'a> {
     pub asm: &'a mut Assembler,
     pub out: u8,
@@ -32,7 +32,7 @@ pub(super) struct Operands<'a> {
     /// Whether the first operand has 64 bits.
     pub wide: bool,
     /// The offset in the pool of the operation's table; for rounding to odd, the register that
-    /// holds the integer 1; for a comparison, the mask that confines it, or 0.
+    /// holds the integer 1; for a comparison or the greater, the mask that confines it, or 0.
     pub extra: usize,
 }
 
@@ -72,7 +72,22 @@ pub(super) fn fits_registers(entries: usize, kind: Kind) -> bool {
     entries * kind.bits() as usize <= 1024
 }
 
+/// The operand that an instruction writes its result over. It is copied first, unless the result has its register.
+pub(super) fn overwritten(action: &Action) -> Option<usize> {
+    match action {
+        Action::Logic(_) | Action::Greater => Some(0),
+        Action::Lane(LaneOp::Float(Operation::Fma, _)) => Some(2),
+        _ => None,
+    }
+}
+
 impl Operands<'_> {
+    fn copy(&mut self, to: u8, from: u8) {
+        if to != from {
+            self.asm.evex(Evex::new(LOAD, false, to, 0, Rm::Register(from)));
+        }
+    }
+
     fn on(&self, opcode: Opcode, reg: u8, source: u8, rm: u8) -> Evex {
         Evex::new(opcode, self.wide, reg, source, Rm::Register(rm))
     }
@@ -90,7 +105,7 @@ impl Operands<'_> {
         Opcode(1, self.wide.into(), opcode)
     }
 
-    pub fn emit(self, action: &Action) {
+    pub fn emit(mut self, action: &Action) {
         let ([a, b, c], out) = (self.inputs, self.out);
         let last = match *action {
             Action::Lane(ref op) => return self.lane_op(op),
@@ -99,8 +114,12 @@ impl Operands<'_> {
                 Evex { mask: self.extra as u8, ..with(self.binary(opcode), immediate) }
             }
             Action::Logic(table) => {
-                self.asm.evex(Evex::new(LOAD, false, out, 0, Rm::Register(a)));
+                self.copy(out, a);
                 with(self.on(TERNARY_LOGIC, out, b, c), table)
+            }
+            Action::Greater => {
+                self.copy(out, a);
+                Evex { mask: self.extra as u8, ..self.on(bit_opcode(BitOp::Max, false), out, out, b) }
             }
             Action::UpperHalf if self.kind == Kind::Mask => return self.asm.upper_half_of_mask(out, a),
             Action::UpperHalf => with(self.on(EXTRACT_HALF, a, 0, out), 1),
@@ -191,13 +210,13 @@ impl Operands<'_> {
     fn fma(&mut self, rounding: Rounding) -> Evex {
         let [a, b, c] = self.inputs;
         let into = |this: &mut Self, register: u8, rounding| {
-            this.asm.evex(Evex::new(LOAD, false, register, 0, Rm::Register(c)));
+            this.copy(register, c);
             Evex { rounding: Some(mode(rounding)), ..this.on(Opcode(2, 1, 0xB8), register, a, b) }
         };
         if rounding != Rounding::Odd {
             return into(self, self.out, rounding);
         }
-        for (register, rounding) in [(self.out, Rounding::Down), (SCRATCH[0], Rounding::Up)] {
+        for (register, rounding) in [(SCRATCH[0], Rounding::Up), (self.out, Rounding::Down)] {
             let inst = into(self, register, rounding);
             self.asm.evex(inst);
         }
