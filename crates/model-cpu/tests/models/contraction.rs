@@ -98,6 +98,9 @@ fn what_the_optimiser_decides_is_an_assumption() {
     assert_doubted(GCC, "", "return c > 0 ? a * b + c : a * b - c;", "share");
     assert_doubted(GCC, "", "float p = a * b; if (c > 0) c = c / a; return p + c;", "branch");
     assert_doubted(GCC, "", "return a * b + sqrtf(c);", "branch");
+    for truth in ["(c > 0)", "(1 + (c > 0))", "!c", "(_Bool)c", "isnan(c)", "isinf(c)", "!!signbit(c)"] {
+        assert_doubted(GCC, "", &format!("return a * b + a / (c + {truth});"), "branch");
+    }
     assert_doubted(GCC, "float scale = 4;", "return a / scale + c;", "constant");
     let long =
         "float g(float a, float b) { a = a / b / b / b / b / b / b / b / b / b / b / b / b; return a * b; }";

@@ -1,8 +1,8 @@
 //! A first pass of the lowering, with what the compiler may know of each expression.
 
-use halfway_float::{Float, Format, Operation};
+use halfway_float::{Float, Format, IntType, Operation};
 
-use super::facts::Fact;
+use super::facts::{Constancy, Fact};
 use super::layout::{Layout, wall};
 use super::{Contraction, Product, subtracts};
 use crate::graph::{Builtin, CType, Expr, ExprId, Kind, Operator};
@@ -170,12 +170,25 @@ impl<'a> Survey<'a> {
             let is_argument = wall(self.pass().graph, expr) > wall(self.pass().graph, source);
             return is_argument && self.rule == Contraction::Nvcc;
         }
+        if self.rule == Contraction::WhenAllUsesFuse && self.makes_number_of_truth(expr) {
+            return true;
+        }
         let computes = matches!(self.exprs[expr].kind, Kind::Binary(_) | Kind::Call { .. });
         match self.pass().builder.node(self.value(expr).id).op {
             Op::Arith(Operation::Sqrt, _) => computes,
             Op::Arith(Operation::Div, _) | Op::Function(..) => computes && self.rule == Contraction::Nvcc,
             _ => false,
         }
+    }
+
+    /// Whether a truth value is converted, or chooses between numbers as in `isinf`. GCC reads `(float)(x > 0)` and
+    /// `1 + (x > 0)` as `?:`.
+    fn makes_number_of_truth(&self, at: ExprId) -> bool {
+        let (expr, truth) = (&self.exprs[at], CType::Int(IntType::BOOL));
+        matches!(expr.kind, Kind::Cast { .. } | Kind::Select)
+            && expr.ty != truth
+            && self.exprs[expr.operands[0]].ty == truth
+            && self.facts[expr.operands[0]].constancy != Constancy::Always
     }
 
     /// Whether nvcc's front end fuses a product, given all its uses. It leaves the rest to its assembler.
