@@ -113,6 +113,17 @@ fn what_the_optimiser_decides_is_an_assumption() {
 }
 
 #[test]
+fn a_product_between_two_related_tests_may_be_hoisted() {
+    let body = |product: &str, test: &str| {
+        format!("int n = c; float x = n & 4 ? a / c : c; x = b / x + {product}; return {test} ? x / a : x;")
+    };
+    assert_doubted(GCC, "", &body("a * b", "n == 3"), "branch");
+    for (product, test) in [("a * b", "b > 3"), ("a * x", "n == 3")] {
+        assert_eq!(program(GCC, "", &body(product, test)).assumptions, []);
+    }
+}
+
+#[test]
 fn an_integer_that_the_compiler_cannot_see_is_an_assumption() {
     for options in [GCC, CLANG] {
         assert_doubted(options, "", "volatile int one = 1; return a * b * one + c;", "integer");

@@ -13,6 +13,7 @@ mod gcc;
 mod motion;
 mod nvcc;
 mod routes;
+mod threading;
 
 use std::collections::HashMap;
 
@@ -112,6 +113,8 @@ struct Judge<'a> {
     anchors: Vec<Anchor>,
     /// Whether each expression may be converted straight to a narrower type.
     may_be_cut: Vec<bool>,
+    /// Whether GCC may move each expression out of its block, once it has threaded a jump.
+    may_be_hoisted: Vec<bool>,
     quirks: Quirks<'a>,
     /// By the identity of their product.
     groups: HashMap<ExprId, Group>,
@@ -125,6 +128,7 @@ impl<'a> Judge<'a> {
             survey,
             anchors: anchors(survey),
             may_be_cut: Vec::new(),
+            may_be_hoisted: threading::may_be_hoisted(survey),
             quirks: Quirks::new(survey),
             groups: HashMap::new(),
             routes: Vec::new(),
@@ -248,6 +252,9 @@ impl<'a> Judge<'a> {
             return Some(if layout.is_in_loop(product) { Doubt::Loop } else { Doubt::Helper });
         }
         if layout.block(at.user) != layout.block(product) || survey.meets_hidden_branch(at, uses) {
+            return Some(Doubt::Branch);
+        }
+        if survey.rule == Contraction::WhenAllUsesFuse && self.may_be_hoisted[product] {
             return Some(Doubt::Branch);
         }
         // GCC shares a product with an earlier one before it finds that one to be dead.
