@@ -373,7 +373,7 @@ impl Survey<'_> {
     }
 }
 
-fn is_truth(expr: &Expr) -> bool {
+pub(super) fn is_truth(expr: &Expr) -> bool {
     expr.ty == CType::Int(IntType::BOOL)
 }
 

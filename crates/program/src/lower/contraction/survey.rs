@@ -1,8 +1,8 @@
 //! A first pass of the lowering, with what the compiler may know of each expression.
 
-use halfway_float::{Float, Format, IntType, Operation};
+use halfway_float::{Float, Format, Operation};
 
-use super::facts::{Constancy, Fact};
+use super::facts::{Constancy, Fact, is_truth};
 use super::layout::{Layout, wall};
 use super::{Contraction, Product, subtracts};
 use crate::graph::{Builtin, CType, Expr, ExprId, Kind, Operator};
@@ -184,10 +184,10 @@ impl<'a> Survey<'a> {
     /// Whether a truth value is converted, or chooses between numbers as in `isinf`. GCC reads `(float)(x > 0)` and
     /// `1 + (x > 0)` as `?:`.
     fn makes_number_of_truth(&self, at: ExprId) -> bool {
-        let (expr, truth) = (&self.exprs[at], CType::Int(IntType::BOOL));
+        let expr = &self.exprs[at];
         matches!(expr.kind, Kind::Cast { .. } | Kind::Select)
-            && expr.ty != truth
-            && self.exprs[expr.operands[0]].ty == truth
+            && !is_truth(expr)
+            && is_truth(&self.exprs[expr.operands[0]])
             && self.facts[expr.operands[0]].constancy != Constancy::Always
     }
 

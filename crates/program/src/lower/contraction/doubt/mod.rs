@@ -254,7 +254,7 @@ impl<'a> Judge<'a> {
         if layout.block(at.user) != layout.block(product) || survey.meets_hidden_branch(at, uses) {
             return Some(Doubt::Branch);
         }
-        if survey.rule == Contraction::WhenAllUsesFuse && self.may_be_hoisted[product] {
+        if self.may_be_hoisted[product] {
             return Some(Doubt::Branch);
         }
         // GCC shares a product with an earlier one before it finds that one to be dead.

@@ -3,11 +3,10 @@
 
 use std::collections::HashMap;
 
-use halfway_float::IntType;
-
-use super::super::facts::Constancy;
+use super::super::Contraction;
+use super::super::facts::{Constancy, is_truth};
 use super::super::survey::{Survey, is_float};
-use crate::graph::{CType, ExprId, Kind};
+use crate::graph::{ExprId, Kind};
 
 /// The topics that are told apart. Any more count as the last.
 const TOPICS: usize = 64;
@@ -38,16 +37,20 @@ fn topics(survey: &Survey) -> Vec<u64> {
 
 /// Whether each expression lies between a merge that it does not depend on and a test on the same topic.
 pub(super) fn may_be_hoisted(survey: &Survey) -> Vec<bool> {
-    let (topics, count) = (topics(survey), survey.exprs.len());
+    let count = survey.exprs.len();
+    let mut hoisted = vec![false; count];
+    if survey.rule != Contraction::WhenAllUsesFuse {
+        return hoisted;
+    }
+    let topics = topics(survey);
     let mut tested_later = vec![0; count + 1];
     for (at, expr) in survey.exprs.iter().enumerate().rev() {
-        let is_test = expr.ty == CType::Int(IntType::BOOL)
-            && matches!(expr.kind, Kind::Compare(_) | Kind::Cast { .. } | Kind::Call { .. });
+        let is_test =
+            is_truth(expr) && matches!(expr.kind, Kind::Compare(_) | Kind::Cast { .. } | Kind::Call { .. });
         tested_later[at] = tested_later[at + 1] | if is_test { topics[at] } else { 0 };
     }
     // The last merge on each topic so far, and the last that each expression depends on.
     let (mut merges, mut needs) = ([None; TOPICS], vec![None; count]);
-    let mut hoisted = vec![false; count];
     for (at, expr) in survey.kept() {
         needs[at] = expr.operands.iter().filter_map(|&operand| needs[operand]).max();
         let among = |bits: u64| (0..TOPICS).filter(move |topic| bits >> topic & 1 == 1);
